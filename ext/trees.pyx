@@ -1,0 +1,124 @@
+"""Passes over a finished tree: numbering its leaves, checking it, and writing it SciPy's way.
+
+In *tree order* every cluster is a range of leaves, and the part that keeps the label comes first.
+The forest's ``parent`` array then says everything: the arcs into a node were made in rising order.
+"""
+
+from libc.math cimport sqrt
+
+from .common cimport NONE, node_t, size_type
+from .forest cimport Forest
+
+import numpy as np
+
+
+cdef struct Part:
+    long long pixels
+    node_t leaves
+    node_t lowest  # the least rank among its leaves
+
+
+def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] ranks):
+    """Number the nodes of a fully linked forest in tree order.
+
+    Of two parts, the one with more ``counts`` comes first, or else the one that holds the lowest
+    of ``ranks``. Returns each node's position, and by position the parent and the arc's cost.
+    """
+    cdef size_type n = len(forest), k
+    arrays = np.zeros(n, np.int32), np.zeros(n, np.int32), np.zeros(n)
+    cdef node_t[::1] positions = arrays[0], parents = arrays[1]
+    cdef double[::1] costs = arrays[2]
+    cdef node_t[::1] arcs = np.empty(n, np.int32)
+    cdef Part[::1] parts = np.empty(n, [("pixels", "i8"), ("leaves", "i4"), ("lowest", "i4")])
+    cdef node_t[::1] leads = np.empty(n, np.int32)  # leaves of the first part; negated if the arc's
+    cdef node_t arc, root, start, middle
+    cdef Part old, new
+    with nogil:
+        forest.list_arcs(0, arcs)
+        for k in range(n):
+            parts[k] = Part(counts[k], 1, ranks[k])
+        for k in range(n - 2, -1, -1):
+            arc = arcs[k]
+            root = forest.parents[arc]
+            old, new = parts[root], parts[arc]
+            if (new.pixels > old.pixels) | ((new.pixels == old.pixels) & (new.lowest < old.lowest)):
+                leads[k] = -new.leaves
+            else:
+                leads[k] = old.leaves
+            parts[root] = Part(
+                old.pixels + new.pixels, old.leaves + new.leaves, min(old.lowest, new.lowest)
+            )
+        # Top down, a root's position is where its cluster, as yet uncut, begins.
+        for k in range(n - 1):
+            arc = arcs[k]
+            root = forest.parents[arc]
+            start = positions[root]
+            middle = start + max(leads[k], -leads[k])
+            positions[root] = start if leads[k] > 0 else middle
+            positions[arc] = middle if leads[k] > 0 else start
+            parents[middle], costs[middle] = start, forest.costs[arc]
+    return arrays
+
+
+def arcs_upward(const node_t[::1] parents):
+    """The arcs of a tree in tree order, children first. Raises ValueError for any other array."""
+    cdef size_type n = parents.shape[0], count = 0, leaf
+    arcs_array = np.empty(n - 1, np.int32)
+    cdef node_t[::1] arcs = arcs_array
+    cdef node_t tip = 0, parent
+    cdef bint valid = parents[0] == 0
+    with nogil:
+        # Only the path from the newest leaf to the root can still gain children.
+        for leaf in range(1, n + 1):
+            parent = parents[leaf] if leaf < n else 0
+            while tip > parent and tip > 0:
+                arcs[count] = tip
+                count += 1
+                tip = parents[tip]
+            if tip != parent:
+                valid = False
+                break
+            tip = <node_t>leaf
+    if not valid:
+        raise ValueError("the parents do not form a tree in tree order")
+    return arcs_array
+
+
+def raise_to_children(const node_t[:, ::1] merges, double[::1] costs):
+    """Lift, in place, each cost that rounding left under a child's, so that sorting is safe."""
+    cdef double[::1] floors = np.zeros(merges.shape[0] + 1)
+    cdef size_type k
+    with nogil:
+        for k in range(merges.shape[0]):
+            costs[k] = max(costs[k], floors[merges[k, 0]], floors[merges[k, 1]])
+            floors[merges[k, 0]] = costs[k]
+
+
+def final_names(const node_t[:, ::1] merges, size_type n):
+    """For the names 0 to n - 1, the name of the cluster that each is in after some merges."""
+    names_array = np.arange(n, dtype=np.int32)
+    cdef node_t[::1] names = names_array
+    cdef size_type k
+    for k in range(merges.shape[0] - 1, -1, -1):
+        names[merges[k, 1]] = names[merges[k, 0]]
+    return names_array
+
+
+def linkage_matrix(const node_t[:, ::1] merges, const double[::1] costs):
+    """SciPy's matrix for merges of the names 0 to n - 1, in the order given."""
+    cdef size_type n = merges.shape[0] + 1, k
+    matrix_array = np.empty((n - 1, 4))
+    cdef double[:, ::1] matrix = matrix_array
+    cdef node_t[:, ::1] clusters = np.full((n, 2), NONE, np.int32)  # by name: its row and size
+    cdef node_t keeper, joiner
+    cdef size_type a, b
+    with nogil:
+        for k in range(n - 1):
+            keeper, joiner = merges[k, 0], merges[k, 1]
+            a = keeper if clusters[keeper, 0] == NONE else n + clusters[keeper, 0]
+            b = joiner if clusters[joiner, 0] == NONE else n + clusters[joiner, 0]
+            clusters[keeper, 0] = <node_t>k
+            clusters[keeper, 1] = max(clusters[keeper, 1], 1) + max(clusters[joiner, 1], 1)
+            matrix[k, 0], matrix[k, 1] = min(a, b), max(a, b)
+            matrix[k, 2], matrix[k, 3] = sqrt(2 * costs[k]), clusters[keeper, 1]
+    return matrix_array

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from .forest import Forest
+
+class Improver:
+    def __init__(self, forest: Forest, roots: NDArray[np.int32]) -> None: ...
+    def clusters(self) -> NDArray[np.int32]: ...
+    def run(self, most: int) -> int: ...
