@@ -1,0 +1,7 @@
+"""``python -m wardseg`` is the ``wardseg`` command."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

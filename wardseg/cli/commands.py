@@ -1,0 +1,78 @@
+"""build, slice, palette and info."""
+
+import argparse
+from typing import Any
+
+from ..errors import InputError
+from ..hierarchy import load
+from . import options
+from .text import describe, palette_lines, show
+
+
+def register(subparsers: Any) -> None:
+    parser = options.add_command(subparsers, "build", run_build)
+    parser.add_argument("source", metavar="IMAGE")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE.h5")
+    options.add_build_options(parser)
+
+    parser = options.add_command(subparsers, "slice", run_slice)
+    parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
+    size = parser.add_mutually_exclusive_group(required=True)
+    size.add_argument("-n", type=options.counts, help="colours: one number, or several as 2,4,16")
+    size.add_argument("--psnr", type=float, metavar="DB", help="the fewest colours that reach this")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="{n} stands for N")
+    options.add_build_options(parser)
+
+    parser = options.add_command(subparsers, "palette", run_palette)
+    parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
+    parser.add_argument("-n", type=options.count, required=True, help="colours")
+    options.add_build_options(parser)
+
+    parser = options.add_command(subparsers, "info", run_info)
+    parser.add_argument("source", metavar="FILE.h5")
+
+
+def run_build(args: argparse.Namespace) -> None:
+    """Cluster an image's pixels into one hierarchy, and save it."""
+    options.check_outputs(args, [args.output])
+    hierarchy = options.build_source(args)
+    hierarchy.save(args.output)
+    line = f"{args.output}: {hierarchy.n_pixels:,} pixels in {hierarchy.n_leaves:,} leaves"
+    show(args, {"output": args.output, **hierarchy.info()}, [line])
+
+
+def run_slice(args: argparse.Namespace) -> None:
+    """Paint the image in N colours."""
+    if len(args.n or ()) > 1 and "{n}" not in args.output:
+        raise InputError("several values of -n need {n} in the output's name, as in 'out-{n}.png'")
+    options.check_outputs(args, [_named(args.output, n) for n in args.n or ()])
+    records: list[dict[str, Any]] = []
+    with options.open_source(args) as hierarchy:
+        for n in args.n or [hierarchy.slice(psnr=args.psnr).n]:
+            path, result = _named(args.output, n), hierarchy.slice(n)
+            options.check_outputs(args, [path])
+            result.save(path)
+            records.append(
+                {"output": path, "n": result.n, "error": result.error, "psnr": result.psnr}
+            )
+    show(
+        args, records, ["{output}: {n:,} colours, PSNR {psnr:.2f} dB".format(**r) for r in records]
+    )
+
+
+def _named(pattern: str, n: int) -> str:
+    return pattern.replace("{n}", str(n))
+
+
+def run_palette(args: argparse.Namespace) -> None:
+    """List N colours with their shares of the image."""
+    with options.open_source(args) as hierarchy:
+        table = hierarchy.slice(args.n).table()
+    show(args, table, palette_lines(table))
+
+
+def run_info(args: argparse.Namespace) -> None:
+    """Describe a saved hierarchy."""
+    with load(args.source) as hierarchy:
+        info = hierarchy.info()
+    show(args, info, describe(info))

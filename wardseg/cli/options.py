@@ -1,0 +1,81 @@
+"""Options that several commands share, and opening the source that they describe."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+from ..errors import InputError
+from ..files import check_destination, is_hdf5
+from ..hierarchy import Hierarchy, load
+from ..stages.pipeline import METHODS, build
+from .progress import progress_bar
+
+BUILD_OPTIONS = ("method", "superpixels", "n_superpixels", "mask")
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
+
+
+def add_command(subparsers: Any, name: str, run: Callable[[argparse.Namespace], None]) -> Parser:
+    """Add a command that its function's docstring describes."""
+    parser = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(run=run)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    return parser
+
+
+def count(text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+def counts(text: str) -> list[int]:
+    return list(dict.fromkeys(count(part) for part in text.split(",")))
+
+
+def add_build_options(parser: Parser) -> None:
+    group = parser.add_argument_group("building from an image")
+    group.add_argument("--method", choices=METHODS, help="default: superpixel, the three stages")
+    group.add_argument(
+        "--superpixels", metavar="KIND", help="color (default), grid, or a label image"
+    )
+    group.add_argument("--n-superpixels", type=count, metavar="N", help="how many to make")
+    group.add_argument(
+        "--mask", metavar="FILE", help="an image that is not zero on the pixels to use"
+    )
+    group.add_argument("--workers", type=count, metavar="N", help="threads (default: all cores)")
+
+
+def open_source(args: argparse.Namespace) -> Hierarchy:
+    """Load a saved hierarchy, or build one of an image."""
+    if not is_hdf5(args.source):
+        return build_source(args)
+    for name in _given(args):
+        option = "--" + name.replace("_", "-")
+        raise InputError(f"{args.source} is built already; give {option} with the image instead")
+    return load(args.source)
+
+
+def build_source(args: argparse.Namespace) -> Hierarchy:
+    with progress_bar() as progress:
+        return build(args.source, workers=args.workers, progress=progress, **_given(args))
+
+
+def _given(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in BUILD_OPTIONS if getattr(args, name) is not None}
+
+
+def check_outputs(args: argparse.Namespace, outputs: Iterable[str]) -> None:
+    """Before any work, refuse outputs that cannot be written or that are among the inputs."""
+    inputs = [path for path in (args.source, args.mask, args.superpixels) if path]
+    for output in outputs:
+        if check_destination(output).exists() and any(
+            os.path.exists(path) and os.path.samefile(path, output) for path in inputs
+        ):
+            raise InputError(f"{output} is an input; name another file to write")

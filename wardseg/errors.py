@@ -1,0 +1,34 @@
+"""What wardseg raises, and the checks of plain arguments."""
+
+import operator
+from collections.abc import Collection
+from typing import SupportsIndex
+
+
+class WardsegError(Exception):
+    """Base of the errors that bad files, unusable images and refused sizes raise."""
+
+
+class InputError(WardsegError, ValueError):
+    """An argument or an image that cannot be used."""
+
+
+class MissingFileError(WardsegError, FileNotFoundError):
+    """A file or folder that is not there."""
+
+
+def checked_count(value: SupportsIndex, name: str) -> int:
+    """A whole number of at least one."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+    if count < 1:
+        raise InputError(f"{name} must be at least 1, not {count}")
+    return count
+
+
+def check_choice(value: object, choices: Collection[str], name: str) -> None:
+    """Refuse a value that is not one of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,0 +1,144 @@
+"""What a build gives, and slicing it."""
+
+import copy
+import math
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._ext import trees
+from ._ext.forest import Forest
+from .approximation import Approximation
+from .errors import InputError, checked_count
+from .files import PathLike
+from .leaves import WHOLE, IndexedImage
+from .tree import Tree
+
+
+class Hierarchy:
+    """Every pixel of an image in one Ward hierarchy. `build` and `load` make these."""
+
+    def __init__(self, tree: Tree, image: IndexedImage, record: dict[str, Any]) -> None:
+        self._tree, self._image, self._record = tree, image, record
+
+    def __repr__(self) -> str:
+        return f"<Hierarchy of {self.shape}: {self.n_pixels:,} pixels, {self.n_leaves:,} leaves>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The image's shape."""
+        return self._image.shape
+
+    @property
+    def n_pixels(self) -> int:
+        """The pixels that are used."""
+        return self._tree.leaves.n_pixels
+
+    @property
+    def n_leaves(self) -> int:
+        """The most classes that a slice can have."""
+        return len(self._tree.leaves)
+
+    def info(self) -> dict[str, Any]:
+        """The image's size and type, the build's settings, and what SI did, as plain values."""
+        return {
+            "source": self._image.metadata.name,
+            "shape": list(self.shape),
+            "dtype": self._tree.leaves.values.dtype.name,
+            "n_pixels": self.n_pixels,
+            "n_unused": math.prod(self.shape[:2]) - self.n_pixels,
+            "n_leaves": self.n_leaves,
+            **copy.deepcopy(self._record),
+        }
+
+    def slice(self, n: int | None = None, *, psnr: float | None = None) -> Approximation:
+        """The approximation with ``min(n, n_leaves)`` classes, or the fewest that reach ``psnr``.
+
+        From n to n + 1 one class splits. Its part with more pixels (if equal, the part with the
+        lowest colour) keeps the label, and the other gets the label n.
+        """
+        if (n is None) == (psnr is None):
+            raise InputError("give either n, a number of classes, or psnr, in decibels")
+        count = self._fewest_for(psnr) if psnr is not None else self._at_most(n, "n")
+        tree = self._tree
+        return Approximation(
+            self._image, tree.leaves, tree.classes(count), count, partial(_error_at, tree, count)
+        )
+
+    def errors(self, n_max: int | None = None) -> NDArray[np.float64]:
+        """The error curve: ``errors()[n - 1]`` is the error of ``slice(n)``, up to ``n_max``."""
+        count = self.n_leaves if n_max is None else self._at_most(n_max, "n_max")
+        return self._tree.errors(count).copy()
+
+    def to_linkage(self, n: int) -> NDArray[np.float64]:
+        """The classes of ``slice(n)`` as a SciPy linkage matrix, whose leaves are their labels."""
+        count = self._at_most(n, "n")
+        merges = np.column_stack(
+            [self._tree.split_labels(count), np.arange(1, count, dtype=np.int32)]
+        )
+        costs = np.sort(-np.diff(self._tree.errors(count)))
+        return trees.linkage_matrix(merges[::-1].copy(), costs)
+
+    def forest(self) -> Forest:
+        """An independent, fully linked `Forest` with a node per used pixel, in raster order."""
+        leaves, index = self._tree.leaves, self._image.index[WHOLE].ravel()
+        index = index[index >= 0]
+        nodes = np.arange(len(index), dtype=np.int32)
+        first = np.full(len(leaves), len(index), np.int32)
+        np.minimum.at(first, index, nodes)
+        forest = Forest(
+            leaves.points[index], (leaves.weights / leaves.counts)[index], _trusted=True
+        )
+        copies = np.column_stack([first[index], nodes])
+        forest._link_all(copies[copies[:, 0] != nodes])
+        forest._link_all(self._tree.merges(), first)
+        return forest
+
+    def save(self, path: PathLike) -> None:
+        """Write the hierarchy and its image as HDF5, replacing a file whole or not at all."""
+        from .storage import layout
+
+        layout.save(path, self._tree, self._image, self._record)
+
+    def close(self) -> None:
+        """Release the file, if a large index still lies in one. Palettes and errors stay usable."""
+        for plane in (self._image.index, self._image.alpha):
+            if plane is not None and hasattr(plane, "close"):
+                plane.close()
+
+    def _at_most(self, n: Any, name: str) -> int:
+        return min(checked_count(n, name), self.n_leaves)
+
+    def _fewest_for(self, psnr: float) -> int:
+        if math.isnan(psnr):
+            raise InputError("psnr must be a number of decibels, not NaN")
+        low, high = 0, 1
+        while high < self.n_leaves and self.slice(high).psnr < psnr:
+            low, high = high, min(2 * high, self.n_leaves)
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if self.slice(middle).psnr < psnr else (low, middle)
+        return high
+
+
+def _error_at(tree: Tree, n: int) -> float:
+    return float(tree.errors(n)[-1])
+
+
+def load(path: PathLike) -> Hierarchy:
+    """Open a hierarchy that `Hierarchy.save` wrote.
+
+    A large pixel index stays on disk until it is needed; `Hierarchy.close`, or a ``with`` block,
+    releases the file.
+    """
+    from .storage import layout
+
+    return Hierarchy(*layout.load(path))

@@ -1,0 +1,1 @@
+"""Reading and writing images. Nothing here knows of clustering."""

@@ -1,0 +1,121 @@
+"""Exact Ward: over a whole cloud of points, and inside each of many groups."""
+
+from functools import partial
+from itertools import cycle, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._ext import cells, trees, ward
+from .._ext.checks import checked_points
+from .._ext.forest import Forest
+from ..parallel import Team
+
+REGION_SIZE = 8192  # clusters whose k-d tree fits a core's cache
+WALL_SHIFTS = (
+    0.0,
+    0.25,
+    -0.25,
+)  # what one round leaves lies along its walls, so the next moves them
+BATCH_SIZE = 8192  # nodes in one task of `ward_inside`
+
+
+class Region(NamedTuple):
+    """The clusters inside a box, as rows of (mean..., weight, name)."""
+
+    rows: NDArray[np.float64]
+    walls: NDArray[np.float64]  # (d, 2): each channel's low and high end
+
+
+def linkage(
+    points: ArrayLike, weights: ArrayLike | None = None, *, workers: int | None = None
+) -> NDArray[np.float64]:
+    """Cluster points by Ward's method, exactly. The time is near linear in few dimensions.
+
+    Parameters
+    ----------
+    points : array_like, shape (n, d) or (n,)
+        Finite coordinates. A vector is n points on a line, not condensed distances.
+    weights : array_like, shape (n,), optional
+        Positive weights. A weight of k acts as k copies of its point.
+    workers : int, optional
+        Threads; all usable cores by default. The result does not depend on it.
+
+    Returns
+    -------
+    ndarray, shape (n - 1, 4)
+        SciPy's linkage matrix. A height is ``sqrt(2 * cost)``, as there, and the last column
+        counts points, whatever their weights.
+    """
+    with Team(workers) as team:
+        merges, costs = ward_merges(*checked_points(points, weights, "points"), team)
+    trees.raise_to_children(merges, costs)
+    order = np.argsort(costs, kind="stable")
+    return trees.linkage_matrix(merges.take(order, axis=0), costs[order])
+
+
+def ward_over(forest: Forest, roots: NDArray[np.int32], team: Team) -> None:
+    """Link clusters into one by Ward. None may be more divisible than their cheapest merge."""
+    merges, _ = ward_merges(*forest._summarise(roots), team)
+    forest._link_all(merges, roots.copy())
+
+
+def ward_inside(
+    forest: Forest, roots: NDArray[np.int32], bounds: NDArray[np.int64], team: Team
+) -> NDArray[np.int32]:
+    """Link each group ``roots[bounds[k]:bounds[k + 1]]`` by Ward, and return the new roots."""
+
+    def link_batch(batch: NDArray[np.int64]) -> None:
+        members = roots[batch[0] : batch[-1]].copy()
+        merges, _ = ward.ward_groups(*forest._summarise(members), batch - batch[0], team.tick)
+        forest._link_all(merges, members)
+
+    edges = np.unique(np.searchsorted(bounds, [*range(0, len(roots), BATCH_SIZE), len(roots)]))
+    batches = [bounds[first : last + 1] for first, last in pairwise(edges)]
+    team.map(link_batch, batches, "Ward inside superpixels")
+    return np.minimum.reduceat(roots, bounds[:-1])
+
+
+def ward_merges(
+    points: NDArray[np.float64], weights: NDArray[np.float64], team: Team
+) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Ward's merges, children first, as pairs of names (keeper, joiner); and their costs.
+
+    Each round cuts space into regions. A thread makes those merges in its region that nothing
+    outside could undercut, and the clusters that are left meet in the next round.
+    """
+    rows = np.column_stack([points, weights, np.arange(len(points))])
+    merges, costs = [np.empty((0, 2), np.int32)], [np.empty(0)]
+    size, shifts = REGION_SIZE, cycle(WALL_SHIFTS)
+    while len(rows) > 1:
+        team.report("Ward", 1 - len(rows) / len(points))
+        new_merges, new_costs, left = zip(
+            *_merge_regions(rows, size, next(shifts), team), strict=True
+        )
+        merges += new_merges
+        costs += new_costs
+        before, rows = len(rows), np.concatenate(left)
+        if 4 * len(rows) > 3 * before:  # the walls are in the way, as in many dimensions
+            size = len(rows)
+    team.report("Ward", 1.0)
+    return np.concatenate(merges), np.concatenate(costs)
+
+
+def _merge_regions(rows: NDArray[np.float64], size: int, shift: float, team: Team) -> list[tuple]:
+    if len(rows) <= size:
+        return [ward.ward_region(rows, np.empty((0, 2)), 1.0, team.tick)]
+    regions, large = [], [Region(rows, np.tile([-np.inf, np.inf], (rows.shape[1] - 2, 1)))]
+    while large:
+        halves = [half for pair in team.map(partial(_halve, shift), large) for half in pair]
+        regions += [half for half in halves if len(half.rows) <= size]
+        large = [half for half in halves if len(half.rows) > size]
+    least = rows[:, -2].min()
+    return team.map(lambda region: ward.ward_region(*region, least, team.tick), regions)
+
+
+def _halve(shift: float, region: Region) -> tuple[Region, Region]:
+    middle, axis, position = cells.halve(region.rows, shift)
+    low, high = region.walls.copy(), region.walls.copy()
+    low[axis, 1] = high[axis, 0] = position
+    return Region(region.rows[:middle], low), Region(region.rows[middle:], high)

@@ -1,0 +1,1 @@
+"""The HDF5 file, as docs/format.md describes it."""

@@ -1,0 +1,101 @@
+"""The finished forest, with its leaves in tree order, and the sequence in which it is cut."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._ext import trees
+from ._ext.forest import Forest
+from .leaves import Leaves
+
+HEAD = 1024  # levels that are worked out together at first, and that a file holds ready
+
+
+class Head(NamedTuple):
+    """The first levels: for n classes, the leaf where the newest begins, and the error."""
+
+    starts: NDArray[np.int32]
+    errors: NDArray[np.float64]
+
+
+class Tree:
+    """A hierarchy over leaves so numbered that every cluster is a range of them.
+
+    An arc is named by the first leaf of the part that it cuts off. That is the smaller part, so a
+    class keeps its first leaf for good, and its label is the step at which that leaf's arc was cut.
+
+    Parameters
+    ----------
+    parents : ndarray
+        The forest's ``parent`` array. In tree order it implies the other two.
+    costs : ndarray, optional
+        By arc. If absent, they come from linking the forest again when they are needed.
+    head : Head, optional
+        Levels that are known already.
+    """
+
+    def __init__(
+        self,
+        leaves: Leaves,
+        parents: NDArray[np.int32],
+        costs: NDArray[np.float64] | None = None,
+        head: Head | None = None,
+    ) -> None:
+        self.leaves, self.parents = leaves, parents
+        self._arcs = trees.arcs_upward(parents)
+        self._known_costs = None if costs is None else costs[self._arcs]
+        head = head or Head(np.zeros(1, np.int32), np.empty(0))
+        self._starts, self._errors = head.starts, head.errors
+
+    def merges(self) -> NDArray[np.int32]:
+        """The links that make the forest, children first."""
+        return np.column_stack([self.parents[self._arcs], self._arcs])
+
+    def starts(self, n: int) -> NDArray[np.int32]:
+        """The first leaf of classes 0 to n - 1: arcs by falling cost, parents first on a tie."""
+        if n > len(self._starts):
+            wanted = min(max(n, HEAD, 4 * len(self._starts)), len(self.leaves)) - len(self._starts)
+            is_open = np.ones(len(self.leaves), bool)
+            is_open[self._starts] = False
+            gains = np.where(is_open[self._arcs], self._costs, -1.0)
+            rivals = np.flatnonzero(gains >= np.partition(gains, -wanted)[-wanted])
+            chosen = rivals[np.argsort(gains[rivals], kind="stable")[::-1][:wanted]]
+            self._starts = np.append(self._starts, self._arcs[chosen])
+        return self._starts[:n]
+
+    def errors(self, n: int) -> NDArray[np.float64]:
+        """The error with 1 to n classes."""
+        if n > len(self._errors):
+            # Summing from the small end keeps the small errors exact, and the last one zero.
+            curve = np.append(np.cumsum(np.sort(self._costs))[::-1], 0.0)
+            curve[: len(self._errors)] = self._errors
+            self._errors = curve
+        return self._errors[:n]
+
+    def head(self) -> Head:
+        return Head(
+            self.starts(min(HEAD, len(self.leaves))), self.errors(min(HEAD, len(self.leaves)))
+        )
+
+    def classes(self, n: int) -> NDArray[np.int32]:
+        """The label of each leaf among n classes."""
+        starts = self.starts(n)
+        labels = np.argsort(starts).astype(np.int32)
+        return np.repeat(labels, np.diff(starts[labels], append=len(self.leaves)))
+
+    def split_labels(self, n: int) -> NDArray[np.int32]:
+        """For classes 1 to n - 1, the label of the class that each came off."""
+        starts = self.starts(n)
+        label_at = np.full(len(self.leaves), -1, np.int32)
+        label_at[starts] = np.arange(n)
+        return label_at[self.parents[starts[1:]]]
+
+    @cached_property
+    def _costs(self) -> NDArray[np.float64]:
+        """By position in `merges`. Linking again gives the very numbers that the build had."""
+        if self._known_costs is not None:
+            return self._known_costs
+        forest = Forest(self.leaves.points, self.leaves.weights, _trusted=True)
+        return forest._link_all(self.merges())
