@@ -1,0 +1,23 @@
+"""Time wardseg beside its peers: ``python -m benchmarks [--images FOLDER] [NAME ...]``."""
+
+import argparse
+import os
+import platform
+from importlib import metadata
+from pathlib import Path
+
+from . import core  # noqa: F401 (importing registers them)
+from .harness import BENCHMARKS, Images
+
+PEERS = ["numpy", "pillow", "imagequant", "fastcluster", "scikit-learn"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+parser.add_argument("--images", type=Path, default=Path("../shared/images"))
+args = parser.parse_args()
+
+print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+print(", ".join(f"{name} {metadata.version(name)}" for name in PEERS))
+for name in args.names or BENCHMARKS:
+    print(f"\n## {name}: {BENCHMARKS[name].__doc__}")
+    BENCHMARKS[name](Images(args.images))
