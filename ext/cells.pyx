@@ -83,6 +83,26 @@ cdef size_type partition(
     return middle
 
 
+def as_rows(const double[:, ::1] points, const double[::1] weights):
+    """Rows that are named by their places."""
+    cdef size_type dims = points.shape[1], i, c
+    rows_array = np.empty((points.shape[0], dims + 2))
+    cdef double[:, ::1] rows = rows_array
+    with nogil:
+        for i in range(points.shape[0]):
+            for c in range(dims + 2):
+                rows[i, c] = points[i, c] if c < dims else weights[i] if c == dims else i
+    return rows_array
+
+
+def total_error(const double[:, ::1] rows):
+    """The rows' weighted squared error about their mean."""
+    cdef Plane plane
+    with nogil:
+        plane = choose_plane(rows, 0, rows.shape[0], True)
+    return max(plane.error, 0)
+
+
 def halve(double[:, ::1] rows, double shift):
     """Cut two rows or more once, ignoring weights, ``shift`` standard deviations off the mean.
 
@@ -116,9 +136,9 @@ def cut_cells(double[:, ::1] rows, size_type n_cells, tick):
     coarser partition, and the error of the cell that each was cut from.
     """
     n_cells = min(n_cells, rows.shape[0])
-    starts_array, errors_array = np.zeros(n_cells, np.int64), np.full(n_cells, np.inf)
-    cdef long long[::1] starts = starts_array
-    cdef double[::1] errors = errors_array
+    arrays = np.zeros(n_cells, np.int64), np.full(n_cells, np.inf)
+    cdef long long[::1] starts = arrays[0]
+    cdef double[::1] errors = arrays[1]
     cdef node_t[::1] scratch = np.empty(rows.shape[0], np.int32)
     cdef unsigned char[::1] memory = np.empty(n_cells * sizeof(Cell), np.uint8)
     cdef Cell* cells = <Cell*>&memory[0]
@@ -140,7 +160,7 @@ def cut_cells(double[:, ::1] rows, size_type n_cells, tick):
                 work = 0
                 with gil:
                     tick()
-    return starts_array, errors_array
+    return arrays
 
 
 cdef inline void open_cell(

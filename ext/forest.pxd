@@ -25,6 +25,7 @@ cdef class Forest:
     cdef node_t attach(self, node_t a, node_t b, double cost) noexcept nogil
     cdef node_t attach_above(self, node_t a, node_t b) noexcept nogil
     cdef node_t attach_in_order(self, node_t a, node_t b) except -1 nogil
+    cdef node_t start_afresh(self, node_t waiting) except -1 with gil
     cdef node_t detach(self, node_t root) noexcept nogil
     cdef size_type list_arcs(self, node_t root, node_t[::1] arcs) noexcept nogil
     cdef node_t checked_node(self, node) except -1

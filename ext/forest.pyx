@@ -149,8 +149,8 @@ cdef class Forest:
     def _link_all(self, const node_t[:, ::1] merges, node_t[::1] roots=None, bint reorder=False):
         """Make a list of merges as `ward` gives it, and return the cost of each.
 
-        ``roots`` gives the root that each name stands for, and is kept up to date; by default a
-        name is its node. Without ``reorder`` the merges must be in order already, up to rounding.
+        ``roots`` gives the root that each name stands for, or -1, and is kept up to date; by default
+        a name is its node. Without ``reorder`` the merges must be in order already, up to rounding.
         """
         if roots is None:
             roots = np.arange(len(self), dtype=np.int32)
@@ -161,6 +161,9 @@ cdef class Forest:
         with nogil:
             for k in range(merges.shape[0]):
                 a, b = roots[merges[k, 0]], roots[merges[k, 1]]
+                if a == NONE or b == NONE:
+                    roots[merges[k, 0]], costs[k] = max(a, b), 0
+                    continue
                 a = self.attach_in_order(a, b) if reorder else self.attach_above(a, b)
                 roots[merges[k, 0]] = a
                 costs[k] = self.divisibility_of(a)
@@ -190,13 +193,6 @@ cdef class Forest:
                     done += 1
                 bounds[k + 1] = count
         return nodes_array[:count], bounds_array
-
-    def _rebuild(self, roots):
-        """Replace some clusters by one, made by Ward from their nodes. Returns its root."""
-        nodes, bounds = self._dissolve(np.array(roots, np.int32))
-        merges, _ = ward_groups(*self._summarise(nodes), bounds[::len(roots)].copy(), lambda: None)
-        self._link_all(merges, nodes)
-        return min(roots)
 
     cdef void clear(self, size_type n) noexcept nogil:
         """Make each of the first ``n`` nodes a cluster of its own."""
@@ -270,14 +266,21 @@ cdef class Forest:
                 return a
             b, waiting = waiting, self.older[waiting]
             self.older[b] = NONE
-        # Nothing proves that regrouping ends.
-        with gil:
-            roots = [a, b]
-            while waiting != NONE:
-                roots.append(waiting)
-                b, waiting = waiting, self.older[waiting]
-                self.older[b] = NONE
-            return self._rebuild(roots)
+        self.older[a], self.older[b] = b, waiting
+        return self.start_afresh(a)
+
+    cdef node_t start_afresh(self, node_t waiting) except -1 with gil:
+        """Make one cluster of a stack of them by Ward, since nothing proves that regrouping ends."""
+        cdef node_t root
+        roots = []
+        while waiting != NONE:
+            root, waiting = waiting, self.older[waiting]
+            self.older[root] = NONE
+            roots.append(root)
+        nodes, bounds = self._dissolve(np.array(roots, np.int32))
+        merges, _ = ward_groups(*self._summarise(nodes), bounds[::len(roots)].copy(), None)
+        self._link_all(merges, nodes)
+        return min(roots)
 
     cdef node_t detach(self, node_t root) noexcept nogil:
         cdef node_t arc = self.lasts[root], before = self.older[arc]

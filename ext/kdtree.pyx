@@ -19,7 +19,7 @@ import numpy as np
 cdef enum:
     LANES = 8  # scans run over whole vectors, and mask the slots past the end
     SLOT_MASK = 1023  # the low bits of a cost carry its slot: a loss of 2e-13 of the cost
-    ONE_LEAF = 96  # up to this many clusters, scanning them all beats any tree
+    ONE_LEAF = 192  # up to this many clusters, scanning them all beats any tree
 
 BRANCH = np.dtype([
     ("start", "i4"), ("count", "i4"), ("child", "i4"), ("parent", "i4"), ("lightest", "f8")

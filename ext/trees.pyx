@@ -15,19 +15,21 @@ import numpy as np
 cdef struct Part:
     long long pixels
     node_t leaves
-    node_t lowest  # the least rank among its leaves
+    node_t lowest  # of its leaves
 
 
-def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] ranks):
+def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] leaf_of):
     """Number the nodes of a fully linked forest in tree order.
 
-    Of two parts, the one with more ``counts`` comes first, or else the one that holds the lowest
-    of ``ranks``. Returns each node's position, and by position the parent and the arc's cost.
+    Nodes stand for the leaves ``leaf_of``, which have ``counts`` pixels. Of two parts, the one with
+    more pixels comes first, or else the one that holds the lowest leaf. Returns each leaf's
+    position, and by position the leaf, the parent and the arc's cost.
     """
     cdef size_type n = len(forest), k
-    arrays = np.zeros(n, np.int32), np.zeros(n, np.int32), np.zeros(n)
-    cdef node_t[::1] positions = arrays[0], parents = arrays[1]
-    cdef double[::1] costs = arrays[2]
+    arrays = np.empty(n, np.int32), np.empty(n, np.int32), np.zeros(n, np.int32), np.zeros(n)
+    cdef node_t[::1] numbers = arrays[0], order = arrays[1], parents = arrays[2]
+    cdef double[::1] costs = arrays[3]
+    cdef node_t[::1] positions = np.zeros(n, np.int32)  # by node
     cdef node_t[::1] arcs = np.empty(n, np.int32)
     cdef Part[::1] parts = np.empty(n, [("pixels", "i8"), ("leaves", "i4"), ("lowest", "i4")])
     cdef node_t[::1] leads = np.empty(n, np.int32)  # leaves of the first part; negated if the arc's
@@ -36,7 +38,7 @@ def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] ran
     with nogil:
         forest.list_arcs(0, arcs)
         for k in range(n):
-            parts[k] = Part(counts[k], 1, ranks[k])
+            parts[k] = Part(counts[leaf_of[k]], 1, leaf_of[k])
         for k in range(n - 2, -1, -1):
             arc = arcs[k]
             root = forest.parents[arc]
@@ -57,6 +59,8 @@ def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] ran
             positions[root] = start if leads[k] > 0 else middle
             positions[arc] = middle if leads[k] > 0 else start
             parents[middle], costs[middle] = start, forest.costs[arc]
+        for k in range(n):
+            numbers[leaf_of[k]], order[positions[k]] = positions[k], leaf_of[k]
     return arrays
 
 
@@ -84,6 +88,16 @@ def arcs_upward(const node_t[::1] parents):
     return arcs_array
 
 
+def range_ends(const node_t[::1] parents):
+    """For each leaf of a tree in tree order, where the leaves under it end."""
+    ends_array = np.arange(1, parents.shape[0] + 1, dtype=np.int32)
+    cdef node_t[::1] ends = ends_array
+    cdef size_type leaf
+    for leaf in range(parents.shape[0] - 1, 0, -1):
+        ends[parents[leaf]] = max(ends[parents[leaf]], ends[leaf])
+    return ends_array
+
+
 def raise_to_children(const node_t[:, ::1] merges, double[::1] costs):
     """Lift, in place, each cost that rounding left under a child's, so that sorting is safe."""
     cdef double[::1] floors = np.zeros(merges.shape[0] + 1)
@@ -94,14 +108,41 @@ def raise_to_children(const node_t[:, ::1] merges, double[::1] costs):
             floors[merges[k, 0]] = costs[k]
 
 
-def final_names(const node_t[:, ::1] merges, size_type n):
-    """For the names 0 to n - 1, the name of the cluster that each is in after some merges."""
-    names_array = np.arange(n, dtype=np.int32)
-    cdef node_t[::1] names = names_array
+def group_by(const node_t[::1] labels, const node_t[::1] items):
+    """Sort items stably by labels that are not negative. Also gives the bounds of the groups."""
     cdef size_type k
-    for k in range(merges.shape[0] - 1, -1, -1):
-        names[merges[k, 1]] = names[merges[k, 0]]
-    return names_array
+    cdef long long[::1] places = np.zeros(np.max(labels) + 2, np.int64)
+    members_array = np.empty(items.shape[0], np.int32)
+    cdef node_t[::1] members = members_array
+    with nogil:
+        for k in range(labels.shape[0]):
+            places[labels[k] + 1] += 1
+    sizes = np.asarray(places)[1:]
+    bounds = np.append(0, np.cumsum(sizes[sizes > 0]))
+    places = np.cumsum(places)
+    with nogil:
+        for k in range(labels.shape[0]):
+            members[places[labels[k]]] = items[k]
+            places[labels[k]] += 1
+    return members_array, bounds
+
+
+def cheapest_groups(merges, costs, size_type n):
+    """The group, from 0 to n - 1, of each name once the cheapest of Ward's merges leave ``n``."""
+    raise_to_children(merges, costs)
+    cdef size_type size = len(merges) + 1, k, found = 0
+    cdef const node_t[:, ::1] made = merges[np.argsort(costs, kind="stable")[:size - n]]
+    groups_array = np.zeros(size, np.int32)
+    cdef node_t[::1] groups = groups_array
+    for k in range(size - n):
+        groups[made[k, 1]] = NONE
+    for k in range(size):
+        if groups[k] != NONE:
+            groups[k] = <node_t>found
+            found += 1
+    for k in range(size - n - 1, -1, -1):
+        groups[made[k, 1]] = groups[made[k, 0]]
+    return groups_array
 
 
 def linkage_matrix(const node_t[:, ::1] merges, const double[::1] costs):

@@ -27,6 +27,11 @@ cdef enum:
     WORK_PER_TICK = 1 << 23
 
 
+cdef int call(function) except -1 with gil:
+    function()
+    return 0
+
+
 @cython.final
 cdef class Chains:
     cdef ClusterTree tree
@@ -96,10 +101,9 @@ cdef class Chains:
         while top >= 0 and made < most:
             tip = self.chain[top]
             best = self.tree.nearest(tip, self.chain_costs[top])
-            if self.tree.work > WORK_PER_TICK:
+            if self.tree.work > WORK_PER_TICK and self.tick is not None:
                 self.tree.work = 0
-                with gil:
-                    self.tick()
+                call(self.tick)
             if self.is_blocked(tip, best):
                 for i in range(top + 1):
                     self.state[self.chain[i]] = BLOCKED
@@ -114,8 +118,7 @@ cdef class Chains:
                 top -= 2
                 made += 1
             else:
-                with gil:
-                    raise OverflowError("the cost of a merge is not finite")
+                raise OverflowError("the cost of a merge is not finite")
         return made
 
     cdef bint is_blocked(self, node_t name, Neighbour best) noexcept nogil:
