@@ -80,5 +80,5 @@ def row(name: str, *cells: object) -> None:
 
 
 def summary(name: str, ratios: list[float], target: str) -> None:
-    spread = f"{min(ratios):.4g} to {max(ratios):.4g}"
-    print(f"=> {name}: {geometric_mean(ratios):.4g} ({spread}); target {target}", flush=True)
+    spread = f"{min(ratios):.5g} to {max(ratios):.5g}"
+    print(f"=> {name}: {geometric_mean(ratios):.5g} ({spread}); target {target}", flush=True)

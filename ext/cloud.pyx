@@ -84,7 +84,7 @@ cdef class Cloud:
         return coarse
 
     cdef void summarise(self, float[:, :, ::1] ends) noexcept nogil:
-        """Fit the boxes, inner ones first. ``ends`` gathers, by depth, the lows and negated highs."""
+        """Fit the boxes, inner ones first. ``ends`` gathers lows and negated highs, by depth."""
         cdef size_type box, start, stop, depth, c, i
         cdef float low, high
         for box in range(self.spans.shape[0] - 1, -1, -1):

@@ -149,8 +149,8 @@ cdef class Forest:
     def _link_all(self, const node_t[:, ::1] merges, node_t[::1] roots=None, bint reorder=False):
         """Make a list of merges as `ward` gives it, and return the cost of each.
 
-        ``roots`` gives the root that each name stands for, or -1, and is kept up to date; by default
-        a name is its node. Without ``reorder`` the merges must be in order already, up to rounding.
+        ``roots`` gives the root that each name stands for, or -1, and is kept up to date; by
+        default a name is its node. Without ``reorder`` the merges must be in order, up to rounding.
         """
         if roots is None:
             roots = np.arange(len(self), dtype=np.int32)
@@ -270,7 +270,7 @@ cdef class Forest:
         return self.start_afresh(a)
 
     cdef node_t start_afresh(self, node_t waiting) except -1 with gil:
-        """Make one cluster of a stack of them by Ward, since nothing proves that regrouping ends."""
+        """Make one cluster of a stack of them by Ward: nothing proves that regrouping ends."""
         cdef node_t root
         roots = []
         while waiting != NONE:

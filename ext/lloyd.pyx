@@ -119,7 +119,7 @@ cdef class Lloyd:
                         high = self.sums[2 * k + 1, c] / self.sums[2 * k + 1, dims]
                         self.table[c, k] = <float>(high - low)
                     else:
-                        low = high = self.sums[k, c] / self.sums[k, dims] if self.sums[k, dims] else 0
+                        low = high = self.sums[k, c] / max(self.sums[k, dims], 1e-300)
                         self.table[c, k] = <float>(self.random() - 0.5)
                     offset -= self.table[c, k] * (low + high) / 2
                 self.table[dims, k] = <float>offset

@@ -197,7 +197,9 @@ cdef inline void assign_run(
         add_point(lane, start + i, labels[i], shape.dims)
 
 
-cdef inline void add_point(Lane lane, size_type point, size_type row, size_type dims) noexcept nogil:
+cdef inline void add_point(
+    Lane lane, size_type point, size_type row, size_type dims
+) noexcept nogil:
     cdef double weight = lane.cloud.weights[point]
     cdef double* sums = &lane.sums[0, 0] + row * (dims + 1)
     cdef size_type c

@@ -1,8 +1,8 @@
 """Tuning the top of a hierarchy: all its levels together, by Lloyd passes.
 
 The top is a small tree whose leaves are classes of a cloud's points. Its score is the sum over
-levels N of ``importance[N] * log E(N)``. Near the present tree that is a weighted sum of the errors,
-so a point's cost in a leaf is a weighted sum of its squared distances to the means of the leaf's
+levels N of ``importance[N] * log E(N)``. Near the present tree that is a weighted sum of errors, so
+a point's cost in a leaf is a weighted sum of its squared distances to the means of the leaf's
 ancestors. That collapses to one squared distance, to a blend of those means, plus an offset.
 """
 
@@ -226,7 +226,9 @@ cdef class Tuner:
         return self.link()
 
 
-cdef inline void blend(double* state, const double* mean, double reach, size_type dims) noexcept nogil:
+cdef inline void blend(
+    double* state, const double* mean, double reach, size_type dims
+) noexcept nogil:
     """Add a mean to a running (mean, scatter, weight), with what brings the weight to ``reach``."""
     cdef double kept = state[dims + 1], share = 1 - kept / reach if reach > 0 else 1, gap
     cdef size_type c

@@ -7,6 +7,7 @@ import wardseg
 
 WAYS = {
     "default": lambda shape: {},
+    "untuned": lambda shape: {"tune": False},
     "few": lambda shape: {"n_superpixels": 7},
     "exact": lambda shape: {"method": "exact"},
     "grid": lambda shape: {"superpixels": "grid"},
@@ -218,7 +219,7 @@ def test_clear_errors(hierarchy, small, tmp_path):
 def test_progress_is_reported_and_can_stop_a_build(photo):
     seen = []
     wardseg.build(photo, progress=lambda stage, done: seen.append((stage, done)))
-    assert {"SI", "Ward"} <= {stage for stage, _ in seen}
+    assert {"SI", "tuning"} <= {stage for stage, _ in seen}
     assert all(0 <= done <= 1 for _, done in seen)
 
     def stop(stage, done):

@@ -1,7 +1,6 @@
 """An image in a few classes."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +12,10 @@ from .files import PathLike
 from .images.raster import full_scale
 from .images.write import check_picture, write, write_indexed
 from .leaves import WHOLE, IndexedImage, Leaves, Window
+from .lloyd import error_of
+from .parallel import Team
+from .refining import refine
+from .tree import Tree
 
 
 class Approximation:
@@ -32,12 +35,13 @@ class Approximation:
         image: IndexedImage,
         leaves: Leaves,
         classes: NDArray[np.int32],
-        n: int,
-        known_error: Callable[[], float],
+        tree: Tree | None = None,
+        *,
+        is_slice: bool = False,
     ) -> None:
-        self.n = n
+        self.n = int(classes.max()) + 1
         self._image, self._leaves, self._classes = image, leaves, classes
-        self._known_error = known_error
+        self._tree, self._is_slice = tree, is_slice
 
     def __repr__(self) -> str:
         return f"<Approximation of {self._image.shape} in {self.n} classes, {self.psnr:.2f} dB>"
@@ -60,12 +64,18 @@ class Approximation:
     @cached_property
     def error(self) -> float:
         """E: the weighted sum of squared distances to the class means, in the chosen space."""
-        return self._known_error()
+        if self._tree is not None and self._is_slice:
+            return float(self._tree.errors(self.n)[-1])
+        return error_of(self._leaves.points, self._leaves.weights, self._classes, self.n)
 
     @cached_property
     def rmse(self) -> float:
         """The root mean squared difference from `palette` per sample, in stored units."""
-        return math.sqrt(self.error / (self._leaves.n_pixels * self._leaves.values.shape[1]))
+        leaves = self._leaves
+        total = (
+            self.error if leaves.is_plain else (self._squared_differences() * leaves.counts).sum()
+        )
+        return math.sqrt(total / (leaves.n_pixels * leaves.values.shape[1]))
 
     @property
     def psnr(self) -> float:
@@ -85,6 +95,17 @@ class Approximation:
             raise TypeError("rows and columns must be slices, such as slice(0, 100)")
         painted = self._paint((rows, columns))
         return painted[..., 0] if len(self._image.shape) == 2 else painted
+
+    def refine(self) -> "Approximation":
+        """As many classes with a lower error, or at worst the same, no longer nested.
+
+        Labels are matched to these ones, so that as many pixels as possible keep theirs.
+        """
+        with Team(self._image.workers) as team:
+            classes = refine(self._leaves, self._classes, self.n, self.error, self._tree, team)
+        if classes is self._classes:
+            return self
+        return Approximation(self._image, self._leaves, classes, self._tree)
 
     def table(self) -> list[dict[str, Any]]:
         """A record for each class: its label, count, share of the used pixels, and mean."""
@@ -107,9 +128,8 @@ class Approximation:
 
     @cached_property
     def _means(self) -> NDArray[np.float64]:
-        return lookup.class_means(self._leaves.points, self._leaves.weights, self._classes, self.n)[
-            0
-        ]
+        leaves = self._leaves
+        return lookup.class_means(leaves.stored, leaves.weights, self._classes, self.n)[0]
 
     @cached_property
     def _colours(self) -> NDArray:
@@ -121,6 +141,10 @@ class Approximation:
             alone = np.flatnonzero(np.bincount(self._classes)[self._classes] == 1)
             colours[self._classes[alone]] = values[alone]
         return colours
+
+    def _squared_differences(self) -> NDArray[np.float64]:
+        """Of each leaf from its class's mean, in stored units."""
+        return lookup.squared_distances(self._leaves.stored, self._classes, self._means)
 
     def _paint(self, window: Window, add_alpha: bool = False) -> NDArray:
         colours, alpha = self._colours, self._image.alpha

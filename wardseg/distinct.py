@@ -31,15 +31,10 @@ def find_distinct(pixels: NDArray, used: NDArray[np.bool_] | None, team: Team) -
     if pixels.dtype == np.uint8 and strips.width <= 3:  # the bitmap's order is the values' own
         return Distinct(values, counts, strips.index)
     order = _rising_order(values)
-    renumber(strips.index, inverse(order), team)
+    numbers = np.empty(len(order), np.int32)
+    numbers[order] = np.arange(len(order), dtype=np.int32)
+    renumber(strips.index, numbers, team)
     return Distinct(values[order], counts[order], strips.index)
-
-
-def inverse(order: NDArray) -> NDArray[np.int32]:
-    """The position of each number in a permutation."""
-    positions = np.empty(len(order), np.int32)
-    positions[order] = np.arange(len(order), dtype=np.int32)
-    return positions
 
 
 def renumber(index: NDArray[np.int32], numbers: NDArray[np.int32], team: Team) -> None:

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -56,6 +55,9 @@ class Hierarchy:
             "n_pixels": self.n_pixels,
             "n_unused": math.prod(self.shape[:2]) - self.n_pixels,
             "n_leaves": self.n_leaves,
+            "space": self._tree.leaves.space.name,
+            "channel_weights": self._tree.leaves.space.channel_weights,
+            "weighted": self._tree.leaves.own_weights is not None,
             **copy.deepcopy(self._record),
         }
 
@@ -69,9 +71,7 @@ class Hierarchy:
             raise InputError("give either n, a number of classes, or psnr, in decibels")
         count = self._fewest_for(psnr) if psnr is not None else self._at_most(n, "n")
         tree = self._tree
-        return Approximation(
-            self._image, tree.leaves, tree.classes(count), count, partial(_error_at, tree, count)
-        )
+        return Approximation(self._image, tree.leaves, tree.classes(count), tree, is_slice=True)
 
     def errors(self, n_max: int | None = None) -> NDArray[np.float64]:
         """The error curve: ``errors()[n - 1]`` is the error of ``slice(n)``, up to ``n_max``."""
@@ -120,17 +120,21 @@ class Hierarchy:
     def _fewest_for(self, psnr: float) -> int:
         if math.isnan(psnr):
             raise InputError("psnr must be a number of decibels, not NaN")
-        low, high = 0, 1
-        while high < self.n_leaves and self.slice(high).psnr < psnr:
-            low, high = high, min(2 * high, self.n_leaves)
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (middle, high) if self.slice(middle).psnr < psnr else (low, middle)
-        return high
-
-
-def _error_at(tree: Tree, n: int) -> float:
-    return float(tree.errors(n)[-1])
+        leaves, n = self._tree.leaves, 1
+        allowed = (
+            leaves.n_pixels
+            * leaves.values.shape[1]
+            * leaves.peak**2
+            * 10 ** (-max(psnr, -1000) / 10)
+        )
+        curve = self._tree.errors if leaves.is_plain else self._tree.stored_errors
+        while n < self.n_leaves and not np.any(curve(n) <= allowed):
+            n = min(32 * n, self.n_leaves)
+        n = int(np.append(curve(n)[:-1] <= allowed, True).argmax()) + 1
+        # Right at the border, what a slice reports decides.
+        if n > 1 and self.slice(n - 1).psnr >= psnr:
+            return n - 1
+        return n + (n < self.n_leaves and self.slice(n).psnr < psnr)
 
 
 def load(path: PathLike) -> Hierarchy:

@@ -1,16 +1,15 @@
 """An image as the leaves of a hierarchy, and the leaf of each pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext.checks import MAX_MAGNITUDE, is_measurable
-from .distinct import find_distinct, look_up
-from .errors import InputError
-from .images.raster import Metadata, Raster
+from .distinct import look_up
+from .images.raster import Metadata
+from .images.spaces import Colouring, Space
 from .parallel import Team
 
 Window = tuple[slice, slice]
@@ -35,6 +34,9 @@ class Leaves:
 
     values: NDArray  # (L, C), as stored
     counts: NDArray[np.int64]  # pixels
+    own_weights: NDArray[np.float64] | None = None  # None where leaves weigh by area
+    space: Space = field(default_factory=Space)
+    colouring: Colouring | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -42,16 +44,32 @@ class Leaves:
     @cached_property
     def points(self) -> NDArray[np.float64]:
         """Where the leaves lie in the space in which distances are measured."""
-        return self.values.astype(np.float64)
+        return self.space.convert(self.values, self.colouring)
+
+    @cached_property
+    def stored(self) -> NDArray[np.float64]:
+        """The values as floats."""
+        return self.points if self.space == Space() else self.values.astype(np.float64)
+
+    @cached_property
+    def lab(self) -> NDArray[np.float64]:
+        """The values as CIE L*a*b*, if they are colours."""
+        assert self.colouring is not None
+        return self.colouring.lab(self.values)
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
         """How much each leaf counts in the error."""
-        return self.counts.astype(np.float64)
+        return self.counts.astype(np.float64) if self.own_weights is None else self.own_weights
 
     @cached_property
     def n_pixels(self) -> int:
         return int(self.counts.sum())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the error is just that of the stored values, pixel by pixel."""
+        return self.own_weights is None and self.space == Space()
 
     @property
     def peak(self) -> float:
@@ -60,8 +78,17 @@ class Leaves:
             return float(self.values.max()) - float(self.values.min())
         return 1.0 if self.values.dtype == bool else 2.0 ** (8 * self.values.itemsize) - 1
 
-    def take(self, order: NDArray) -> "Leaves":
-        return Leaves(self.values.take(order, axis=0), self.counts.take(order))
+    def take(self, order: NDArray[np.int32], team: Team) -> "Leaves":
+        """The same leaves in another order."""
+        taken = replace(
+            self,
+            values=look_up(self.values, order, team),
+            counts=look_up(self.counts, order, team),
+            own_weights=None if self.own_weights is None else look_up(self.weights, order, team),
+        )
+        if self.space.name != "native":  # dearer to convert again than to move
+            vars(taken)["points"] = look_up(self.points, order, team)
+        return taken
 
 
 @dataclass(frozen=True)
@@ -78,24 +105,3 @@ class IndexedImage:
         """Give each pixel its leaf's row of a table, whose extra last row is for unused pixels."""
         with Team(self.workers) as team:
             return look_up(table, self.index[window], team)
-
-
-def index_image(
-    raster: Raster, team: Team, labels: NDArray[np.int32] | None = None
-) -> tuple[IndexedImage, Leaves, NDArray[np.int32] | None]:
-    """Make a leaf of each distinct value, in rising order.
-
-    Given a label for each pixel, make a leaf of each value under each label, and return the
-    leaves' labels too.
-    """
-    if raster.used is not None and not raster.used.any():
-        raise InputError("no pixel is left to use: all are masked, transparent or not finite")
-    values, counts, index = find_distinct(raster.pixels, raster.used, team)
-    if not is_measurable(values):
-        raise InputError(f"values must lie within ±{MAX_MAGNITUDE:g}; mask or scale the others")
-    leaf_labels = None
-    if labels is not None:
-        pairs, counts, index = find_distinct(np.dstack([index, labels]), raster.used, team)
-        values, leaf_labels = values[pairs[:, 0]], pairs[:, 1]
-    image = IndexedImage(index, raster.alpha, raster.shape, raster.metadata, team.workers)
-    return image, Leaves(values, counts), leaf_labels

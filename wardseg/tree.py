@@ -45,7 +45,7 @@ class Tree:
     ) -> None:
         self.leaves, self.parents = leaves, parents
         self._arcs = trees.arcs_upward(parents)
-        self._known_costs = None if costs is None else costs[self._arcs]
+        self._known_costs = None if costs is None else costs.take(self._arcs)
         head = head or Head(np.zeros(1, np.int32), np.empty(0))
         self._starts, self._errors = head.starts, head.errors
 
@@ -59,7 +59,7 @@ class Tree:
             wanted = min(max(n, HEAD, 4 * len(self._starts)), len(self.leaves)) - len(self._starts)
             is_open = np.ones(len(self.leaves), bool)
             is_open[self._starts] = False
-            gains = np.where(is_open[self._arcs], self._costs, -1.0)
+            gains = np.where(is_open.take(self._arcs), self._costs, -1.0)
             rivals = np.flatnonzero(gains >= np.partition(gains, -wanted)[-wanted])
             chosen = rivals[np.argsort(gains[rivals], kind="stable")[::-1][:wanted]]
             self._starts = np.append(self._starts, self._arcs[chosen])
@@ -73,6 +73,29 @@ class Tree:
             curve[: len(self._errors)] = self._errors
             self._errors = curve
         return self._errors[:n]
+
+    def stored_errors(self, n: int) -> NDArray[np.float64]:
+        """With 1 to n classes, the squared difference of all pixels from the palette.
+
+        Under weights or in another space this is not the error, and need not fall.
+        """
+        leaves, middles = self.leaves, self.starts(n)[1:]
+        centred = leaves.stored - leaves.stored.mean(axis=0)
+        terms = np.column_stack([centred, np.ones(len(leaves))])
+        by_area, by_weight = (
+            np.vstack([0 * terms[0], np.cumsum(terms * factor[:, None], axis=0)])
+            for factor in (leaves.counts, leaves.weights)
+        )
+
+        def explained(start: NDArray, stop: NDArray) -> NDArray[np.float64]:
+            area, weight = by_area[stop] - by_area[start], by_weight[stop] - by_weight[start]
+            mean = weight[:, :-1] / np.maximum(weight[:, -1:], leaves.weights.min())
+            return (mean * (2 * area[:, :-1] - area[:, -1:] * mean)).sum(axis=1)
+
+        starts, stops = self.parents[middles], trees.range_ends(self.parents)[middles]
+        gains = explained(starts, middles) + explained(middles, stops) - explained(starts, stops)
+        total = (centred**2).sum(axis=1) @ leaves.counts
+        return total - np.cumsum(np.append(explained(np.array([0]), np.array([-1])), gains))
 
     def head(self) -> Head:
         return Head(

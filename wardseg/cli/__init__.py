@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import WardsegError
-from . import commands
+from . import commands, compare
 from .options import Parser
 
 
@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"wardseg {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    commands.register(subparsers)
+    for module in (commands, compare):
+        module.register(subparsers)
     args = parser.parse_args(argv)
     try:
         args.run(args)

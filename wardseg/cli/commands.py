@@ -3,10 +3,13 @@
 import argparse
 from typing import Any
 
+from ..approximation import Approximation
 from ..errors import InputError
-from ..hierarchy import load
+from ..hierarchy import Hierarchy, load
 from . import options
 from .text import describe, palette_lines, show
+
+REFINE_HELP = "lower the error further; results for different N are then not nested"
 
 
 def register(subparsers: Any) -> None:
@@ -21,11 +24,13 @@ def register(subparsers: Any) -> None:
     size.add_argument("-n", type=options.counts, help="colours: one number, or several as 2,4,16")
     size.add_argument("--psnr", type=float, metavar="DB", help="the fewest colours that reach this")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="{n} stands for N")
+    parser.add_argument("--refine", action="store_true", help=REFINE_HELP)
     options.add_build_options(parser)
 
     parser = options.add_command(subparsers, "palette", run_palette)
     parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
     parser.add_argument("-n", type=options.count, required=True, help="colours")
+    parser.add_argument("--refine", action="store_true", help=REFINE_HELP)
     options.add_build_options(parser)
 
     parser = options.add_command(subparsers, "info", run_info)
@@ -49,7 +54,7 @@ def run_slice(args: argparse.Namespace) -> None:
     records: list[dict[str, Any]] = []
     with options.open_source(args) as hierarchy:
         for n in args.n or [hierarchy.slice(psnr=args.psnr).n]:
-            path, result = _named(args.output, n), hierarchy.slice(n)
+            path, result = _named(args.output, n), _sliced(args, hierarchy, n)
             options.check_outputs(args, [path])
             result.save(path)
             records.append(
@@ -60,6 +65,10 @@ def run_slice(args: argparse.Namespace) -> None:
     )
 
 
+def _sliced(args: argparse.Namespace, hierarchy: Hierarchy, n: int) -> Approximation:
+    return hierarchy.slice(n).refine() if args.refine else hierarchy.slice(n)
+
+
 def _named(pattern: str, n: int) -> str:
     return pattern.replace("{n}", str(n))
 
@@ -67,7 +76,7 @@ def _named(pattern: str, n: int) -> str:
 def run_palette(args: argparse.Namespace) -> None:
     """List N colours with their shares of the image."""
     with options.open_source(args) as hierarchy:
-        table = hierarchy.slice(args.n).table()
+        table = _sliced(args, hierarchy, args.n).table()
     show(args, table, palette_lines(table))
 
 

@@ -1,31 +1,19 @@
 """Results as lines of text, or as JSON."""
 
 import argparse
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
+
+from ..tables import as_json, columns
 
 
 def show(args: argparse.Namespace, result: Any, lines: Iterable[str]) -> None:
     """Print the result for a program or the lines for a person, as ``--json`` says."""
     if args.json:
-        # JSON has no infinity, which is the PSNR of a perfect slice.
-        print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2))
+        print(as_json(result), end="")
     else:
         for line in lines:
             print("".join(c if c.isprintable() else "?" for c in line))
-
-
-def columns(rows: Sequence[Sequence[str]], left: int = 0) -> list[str]:
-    """Align a table to the right, but for its first ``left`` columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell.ljust(width) if k < left else cell.rjust(width)
-            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
 
 
 def palette_lines(table: list[dict[str, Any]]) -> list[str]:
@@ -39,12 +27,20 @@ def palette_lines(table: list[dict[str, Any]]) -> list[str]:
 def describe(info: dict[str, Any]) -> list[str]:
     height, width, *rest = info["shape"]
     channels = f"{rest[0]} channels" if rest and rest[0] > 1 else "1 channel"
+    measure = [
+        info["space"],
+        info["channel_weights"]
+        and "channel weights " + " ".join(f"{w:g}" for w in info["channel_weights"]),
+        info["balance"] and f"balance {info['balance']:g}",
+        info["weighted"] and "weighted",
+    ]
     rows = [
         ["source", info["source"] or "(an array)"],
         ["image", f"{width:,} x {height:,}, {channels} of {info['dtype']}"],
         ["pixels", f"{info['n_pixels']:,} used, {info['n_unused']:,} unused"],
         ["leaves", f"{info['n_leaves']:,}"],
-        ["method", info["method"]],
+        ["method", info["method"] + ", tuned" * info.get("tuned", False)],
+        ["space", ", ".join(filter(None, measure))],
     ]
     if si := info.get("si"):
         change = f"error {si['error_before']:.6g} before, {si['error_after']:.6g} after"

@@ -1,5 +1,7 @@
 """From an image to its hierarchy, by the paper's three stages or by Ward alone."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,15 +9,17 @@ from numpy.typing import NDArray
 
 from .._ext import trees
 from .._ext.forest import Forest
-from ..distinct import inverse, renumber
+from ..distinct import renumber
 from ..errors import InputError, check_choice, checked_count
 from ..hierarchy import Hierarchy
-from ..images.read import Source, read
-from ..leaves import Leaves, index_image
+from ..images.read import Source
+from ..indexing import Subject
+from ..leaves import Leaves
 from ..parallel import Progress, Team
 from ..tree import Tree
 from .si import improve_clusters
 from .superpixels import Superpixels, by_colour, by_label, spatial_labels, superpixel_kind
+from .tuning import TunedTop
 from .ward import ward_inside, ward_over
 
 METHODS = ("superpixel", "exact")
@@ -35,8 +39,13 @@ def build(
     method: str = "superpixel",
     superpixels: Source = "color",
     n_superpixels: int | None = None,
+    tune: bool = True,
+    space: str = "native",
+    channel_weights: Sequence[float] | None = None,
     mask: Source | None = None,
     alpha: bool = False,
+    weights: Source | None = None,
+    balance: float = 0.0,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Hierarchy:
@@ -52,45 +61,88 @@ def build(
         The first partition of the three stages.
     n_superpixels : int, optional
         How many to make; by default it follows the image.
+    tune : bool
+        With colour superpixels, tune the upper levels together. False is the paper's method alone.
+    space : {"native", "lab", "oklab", "yuv", "hsv"}
+        Where distances are measured: in the stored values, or in a colour space.
+    channel_weights : sequence of float, optional
+        A factor for the squared differences in each channel of that space.
     mask : path, Pillow image or array, optional
         True, or not zero, on the pixels to use.
     alpha : bool
         Whether an array's last channel is transparency. Files say so themselves.
+    weights : path, Pillow image or array, optional
+        The importance of each pixel. Pixels of weight zero are unused.
+    balance : float
+        From 0, where colours weigh by their area, to 1, where all distinct colours weigh alike.
     workers : int, optional
         Threads; all usable cores by default. The result does not depend on it.
     progress : callable, optional
         Called as ``progress(stage, done)``, with ``done`` from 0 to 1 within each named stage.
     """
-    check_choice(method, METHODS, "method")
-    kind = superpixel_kind(superpixels)
-    if method != "superpixel" and (kind != "color" or n_superpixels is not None):
-        raise InputError(f'superpixels belong to method="superpixel", not to "{method}"')
-    if n_superpixels is not None:
-        n_superpixels = checked_count(n_superpixels, "n_superpixels")
-
+    plan = Plan(method, superpixels, n_superpixels, tune)
+    subject = Subject.read(
+        source,
+        space=space,
+        channel_weights=channel_weights,
+        mask=mask,
+        alpha=alpha,
+        weights=weights,
+        balance=balance,
+    )
     with Team(workers, progress) as team:
-        raster = read(source, mask=mask, alpha=alpha)
-        labels = spatial_labels(kind, superpixels, n_superpixels, raster, team)
-        image, leaves, leaf_labels = index_image(raster, team, labels)
-        del raster, labels
-        if method == "exact":
+        return plan.run(subject, team)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to build: the options of `build` that do not change what the error means."""
+
+    method: str = "superpixel"
+    superpixels: Source = "color"
+    n_superpixels: int | None = None
+    tune: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice(self.method, METHODS, "method")
+        is_default = superpixel_kind(self.superpixels) == "color" and self.n_superpixels is None
+        if self.method != "superpixel" and not is_default:
+            raise InputError(f'superpixels belong to method="superpixel", not to "{self.method}"')
+        if self.n_superpixels is not None:
+            checked_count(self.n_superpixels, "n_superpixels")
+
+    def run(self, subject: Subject, team: Team) -> Hierarchy:
+        kind, count = superpixel_kind(self.superpixels), self.n_superpixels
+        labels = spatial_labels(kind, self.superpixels, count, subject, team)
+        image, leaves, leaf_labels = subject.index(team, labels)
+        if self.method == "exact":
             linked = exact_ward(leaves, team)
-        elif leaf_labels is None:
-            linked = three_stages(leaves, by_colour(leaves, n_superpixels, team), kind, team)
-        else:
+        elif leaf_labels is not None:
             linked = three_stages(leaves, by_label(leaf_labels), kind, team)
+        elif self.tune:
+            top = TunedTop(leaves, count, team)
+            linked = three_stages(leaves, top.superpixels, kind, team, top)
+        else:
+            linked = three_stages(leaves, by_colour(leaves, count, team), kind, team)
         tree = _in_tree_order(linked, leaves, np.asarray(image.index), team)
-    return Hierarchy(tree, image, {"method": method, **linked.record})
+        return Hierarchy(
+            tree, image, {"method": self.method, "balance": subject.balance, **linked.record}
+        )
 
 
-def three_stages(leaves: Leaves, superpixels: Superpixels, kind: str, team: Team) -> Linked:
+def three_stages(
+    leaves: Leaves, superpixels: Superpixels, kind: str, team: Team, top: TunedTop | None = None
+) -> Linked:
     """Ward inside each superpixel, SI until its stop condition holds, Ward over the superpixels."""
     # Nodes are numbered superpixel by superpixel, which keeps each thread in its own memory.
-    forest, nodes = _unlinked(leaves.take(superpixels.members))
+    forest, nodes = _unlinked(leaves.take(superpixels.members, team))
     roots = ward_inside(forest, nodes, superpixels.bounds, team)
     roots, si = improve_clusters(forest, roots, team, overlapping=kind != "color")
-    ward_over(forest, roots, team)
-    record = {"superpixels": kind, "n_superpixels": len(roots), "si": si}
+    if top is None:
+        ward_over(forest, roots, team)
+    else:
+        top.link_over(forest, roots)
+    record = {"superpixels": kind, "n_superpixels": len(roots), "tuned": top is not None, "si": si}
     return Linked(forest, superpixels.members, record)
 
 
@@ -109,9 +161,6 @@ def _unlinked(leaves: Leaves) -> tuple[Forest, NDArray[np.int32]]:
 def _in_tree_order(linked: Linked, leaves: Leaves, index: NDArray[np.int32], team: Team) -> Tree:
     """Number the leaves, in the index too, so that every cluster is a range of them."""
     # Leaves come in order of colour, so their old numbers settle which part keeps a label.
-    counts = leaves.counts[linked.leaf_of]
-    positions, parents, costs = trees.tree_order(linked.forest, counts, linked.leaf_of)
-    numbers = np.empty_like(positions)
-    numbers[linked.leaf_of] = positions
+    numbers, order, parents, costs = trees.tree_order(linked.forest, leaves.counts, linked.leaf_of)
     renumber(index, numbers, team)
-    return Tree(leaves.take(inverse(numbers)), parents, costs)
+    return Tree(leaves.take(order, team), parents, costs)

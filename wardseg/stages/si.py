@@ -45,10 +45,8 @@ def _untangle(forest: Forest, roots: NDArray[np.int32], team: Team) -> NDArray[n
     error = forest.error
     parts, bounds = forest._dissolve(roots, FINE * max(map(forest.divisibility, roots)))
     merges, costs = ward_merges(*forest._summarise(parts), team)
-    trees.raise_to_children(merges, costs)
-    cheapest = np.argsort(costs, kind="stable")[: len(parts) - len(roots)]
-    if forest.error + costs[cheapest].sum() < error:
-        members, bounds = by_label(trees.final_names(merges[cheapest], len(parts)))
+    if forest.error + np.sort(costs)[: len(parts) - len(roots)].sum() < error:
+        members, bounds = by_label(trees.cheapest_groups(merges, costs, len(roots)))
         parts = parts[members]
     nodes, part_bounds = forest._dissolve(parts)
     return ward_inside(forest, nodes, part_bounds[bounds], team)

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext import cells
-from ..distinct import find_distinct
+from .._ext import trees
+from ..clouds import cut_into_cells
 from ..errors import InputError, check_choice
-from ..images.raster import Raster
-from ..images.read import Source, read_beside
+from ..images.read import Source
+from ..indexing import Subject
 from ..leaves import Leaves
 from ..parallel import Team
 
 KINDS = ("color", "grid")
-COLOURS_PER_SUPERPIXEL = 48
+COLOURS_PER_SUPERPIXEL = 6
+FEWEST_BY_COLOUR = 256
 MOST_BY_COLOUR = 4096
 GRID_CELLS = 1024
 
@@ -30,18 +31,19 @@ class Superpixels(NamedTuple):
 
 def by_colour(leaves: Leaves, count: int | None, team: Team) -> Superpixels:
     """Boxes in colour space, made by cutting the one with the most error through its mean."""
-    if count is None:
-        count = min(max(len(leaves) // COLOURS_PER_SUPERPIXEL, 1), MOST_BY_COLOUR)
-    rows = np.column_stack([leaves.points, leaves.weights, np.arange(len(leaves))])
-    starts, _ = cells.cut_cells(rows, min(count, len(leaves)), team.tick)
-    return Superpixels(rows[:, -1].astype(np.int32), np.append(np.sort(starts), len(leaves)))
+    cells = cut_into_cells(leaves.points, leaves.weights, colour_count(leaves, count), team)
+    return Superpixels(cells.order, np.append(np.sort(cells.starts), len(leaves)))
 
 
-def by_label(labels: NDArray) -> Superpixels:
+def colour_count(leaves: Leaves, asked: int | None) -> int:
+    """How many colour superpixels to make."""
+    usual = min(max(len(leaves) // COLOURS_PER_SUPERPIXEL, FEWEST_BY_COLOUR), MOST_BY_COLOUR)
+    return min(asked or usual, len(leaves))
+
+
+def by_label(labels: NDArray[np.int32]) -> Superpixels:
     """Group leaves that have the same label."""
-    members = np.argsort(labels, kind="stable").astype(np.int32)
-    changes = np.flatnonzero(np.diff(labels[members])) + 1
-    return Superpixels(members, np.concatenate([[0], changes, [len(labels)]]))
+    return Superpixels(*trees.group_by(labels, np.arange(len(labels), dtype=np.int32)))
 
 
 def superpixel_kind(superpixels: Source) -> str:
@@ -53,21 +55,16 @@ def superpixel_kind(superpixels: Source) -> str:
 
 
 def spatial_labels(
-    kind: str, source: Source, count: int | None, image: Raster, team: Team
+    kind: str, source: Source, count: int | None, subject: Subject, team: Team
 ) -> NDArray[np.int32] | None:
     """The superpixel of each pixel, or None if that follows from its colour."""
     if kind == "color":
         return None
     if kind == "grid":
-        return _grid(image.shape[0], image.shape[1], count)
+        return _grid(subject.raster.shape[0], subject.raster.shape[1], count)
     if count is not None:
         raise InputError("a label image sets the number of superpixels; leave out n_superpixels")
-    labels = read_beside(source, image, "label image").pixels
-    if labels.dtype.kind == "f":
-        if not np.all(labels == np.round(labels)):
-            raise InputError("superpixel labels must be whole numbers")
-        labels = labels + 0  # makes -0.0 and 0.0 one label
-    return find_distinct(labels, None, team).numbers
+    return subject.labels_from(source, team)
 
 
 def _grid(height: int, width: int, count: int | None) -> NDArray[np.int32]:

@@ -85,7 +85,7 @@ def ward_merges(
     Each round cuts space into regions. A thread makes those merges in its region that nothing
     outside could undercut, and the clusters that are left meet in the next round.
     """
-    rows = np.column_stack([points, weights, np.arange(len(points))])
+    rows = cells.as_rows(points, weights)
     merges, costs = [np.empty((0, 2), np.int32)], [np.empty(0)]
     size, shifts = REGION_SIZE, cycle(WALL_SHIFTS)
     while len(rows) > 1:

@@ -10,10 +10,11 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from .._ext.checks import MAX_POINTS, is_measurable
+from .._ext.checks import MAX_POINTS, is_measurable, is_weighable
 from ..errors import WardsegError
 from ..files import PathLike, is_hdf5, replacing
 from ..images.raster import Metadata
+from ..images.spaces import Colouring, Space
 from ..leaves import IndexedImage, Leaves
 from ..parallel import Team
 from ..tree import Head, Tree
@@ -34,12 +35,15 @@ def save(path: PathLike, tree: Tree, image: IndexedImage, record: dict[str, Any]
         "levels/error": head.errors,
     }
     planes = {"images/0/index": image.index, "images/0/alpha": image.alpha}
+    if leaves.own_weights is not None:
+        arrays["leaves/weights"] = leaves.own_weights
     if image.metadata.profile:
         arrays["images/0/profile"] = np.frombuffer(image.metadata.profile, np.uint8)
     datasets = {name: data for name, data in (arrays | planes).items() if data is not None}
     header = {
         "datasets": {name: data.shape for name, data in datasets.items()},
         "build": record,
+        "space": asdict(leaves.space),
         "images": [{"shape": image.shape, **asdict(replace(image.metadata, profile=None))}],
     }
     text = json.dumps(header).encode()
@@ -63,8 +67,9 @@ def load(path: PathLike) -> tuple[Tree, IndexedImage, dict[str, Any]]:
         file = h5py.File(path, "r")
         try:
             contents = _Contents(file)
-            tree = _read_tree(contents)
-            image = _read_image(contents, tree.leaves)
+            shape, metadata = _read_metadata(contents)
+            tree = _read_tree(contents, _read_leaves(contents, metadata))
+            image = _read_image(contents, tree.leaves, shape, metadata)
         except BaseException:
             file.close()
             raise
@@ -118,13 +123,30 @@ def _require(condition: object, name: str) -> None:
         raise DamageError(f"{name} does not fit the rest")
 
 
-def _read_tree(contents: _Contents) -> Tree:
+def _read_metadata(contents: _Contents) -> tuple[tuple[int, ...], Metadata]:
+    (entry,) = map(dict, contents.header["images"])
+    if "images/0/profile" in contents:
+        entry["profile"] = contents.array("images/0/profile").read().tobytes()
+    return tuple(entry.pop("shape")), Metadata(**entry)
+
+
+def _read_leaves(contents: _Contents, metadata: Metadata) -> Leaves:
     stored = contents.array("leaves/values")
     _, n = stored.shape
     _require(n <= MAX_POINTS, "leaves/values")
     values = np.column_stack(list(stored.read()))
     _require(values.dtype.kind != "f" or is_measurable(values), "leaves/values")
-    leaves = Leaves(values, contents.integers("leaves/counts", n, np.int64, 1, 2**62 // n))
+    counts, weights = contents.integers("leaves/counts", n, np.int64, 1, 2**62 // n), None
+    if "leaves/weights" in contents:
+        weights = contents.array("leaves/weights").read().astype(np.float64)
+        _require(weights.shape == (n,) and is_weighable(weights), "leaves/weights")
+    space, colouring = Space(**contents.header["space"]), Colouring.of(values, metadata)
+    space.check(values, colouring)
+    return Leaves(values, counts, weights, space, colouring)
+
+
+def _read_tree(contents: _Contents, leaves: Leaves) -> Tree:
+    n = len(leaves)
     offsets = contents.integers("forest/parent_offset", n, np.int32, 0, n - 1)
     parents = np.arange(n, dtype=np.int32) - offsets
 
@@ -139,15 +161,13 @@ def _read_tree(contents: _Contents) -> Tree:
     return tree
 
 
-def _read_image(contents: _Contents, leaves: Leaves) -> IndexedImage:
-    (entry,) = map(dict, contents.header["images"])
-    shape = tuple(entry.pop("shape"))
+def _read_image(
+    contents: _Contents, leaves: Leaves, shape: tuple[int, ...], metadata: Metadata
+) -> IndexedImage:
     index = contents.plane("images/0/index", shape, np.int32, (-1, len(leaves) - 1))
     alpha = None
     if "images/0/alpha" in contents:
         alpha = contents.plane("images/0/alpha", shape, leaves.values.dtype)
     channels = leaves.values.shape[1] + (alpha is not None)
     _require(shape[2:] == (channels,) or (len(shape), channels) == (2, 1), "the image's shape")
-    if "images/0/profile" in contents:
-        entry["profile"] = contents.array("images/0/profile").read().tobytes()
-    return IndexedImage(index, alpha, shape, Metadata(**entry))
+    return IndexedImage(index, alpha, shape, metadata)

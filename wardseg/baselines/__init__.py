@@ -1,0 +1,1 @@
+"""The flat methods that users compare with, and the comparison."""

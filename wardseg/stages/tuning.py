@@ -1,0 +1,81 @@
+"""Colour superpixels that are the leaves of a tuned top.
+
+The top grows from one leaf. Each step halves every leaf, keeps the best cuts, and moves colours
+between the leaves for the good of all levels at once. A young top needs only coarse cells to stand
+in for the colours, so several are grown and the best goes on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._ext import trees
+from .._ext.cloud import BLOCK_POINTS, Cloud
+from .._ext.forest import Forest
+from .._ext.tuner import Tuner
+from ..clouds import Frame, cut_into_cells
+from ..leaves import Leaves
+from ..parallel import Team
+from .superpixels import Superpixels, colour_count
+
+
+class Growth(NamedTuple):
+    leaves: int  # to reach
+    factor: float  # by which a step may multiply them
+    rounds: int  # of 2-means, to halve a leaf
+    passes: int  # of tuning after a step
+
+
+STARTS = 4
+COARSE_CELLS, FINE_CELLS = 512, 4096
+ON_COARSE = Growth(32, 1.5, 3, 4)
+ON_FINE = Growth(256, 1.5, 3, 4), Growth(512, 2, 2, 2)
+ON_COLOURS = Growth(2**31, 2, 1, 2)
+
+
+class TunedTop:
+    """A hierarchy of up to ``count`` classes of the leaves, with a low error at every level."""
+
+    def __init__(self, leaves: Leaves, count: int | None, team: Team) -> None:
+        self._count, self._team = colour_count(leaves, count), team
+        # Every doubling of N matters alike.
+        self._importance = 1 / np.arange(1.0, 2 * self._count + 1)
+        team.report("tuning", 0.0)
+        n_cells = max(FINE_CELLS, len(leaves) // BLOCK_POINTS)
+        cells = cut_into_cells(leaves.points, leaves.weights, n_cells, team)
+        self._frame = Frame.around(leaves.points)
+        colours = self._frame.cloud(cells)
+        fine = colours.coarsen(FINE_CELLS)
+        coarse = fine.coarsen(COARSE_CELLS)
+        team.report("tuning", 0.3)
+
+        starts = team.map(
+            lambda seed: self._grow(coarse, None, ON_COARSE, seed=seed), range(STARTS)
+        )
+        top = min(starts, key=lambda top: top.score(min(ON_COARSE.leaves, self._count)))
+        top = self._grow(fine, top, *ON_FINE)
+        team.report("tuning", 0.4)
+        self._top = self._grow(colours, top, ON_COLOURS)
+        self.superpixels = Superpixels(*trees.group_by(self._top.labels, cells.order))
+        team.report("tuning", 1.0)
+
+    def link_over(self, forest: Forest, roots: NDArray[np.int32]) -> None:
+        """Link clusters as the top links the leaves that their means lie in, restoring order."""
+        n_cells = len(roots) // BLOCK_POINTS + 1
+        cells = cut_into_cells(*forest._summarise(roots), n_cells, self._team)
+        places = self._top.place(self._frame.cloud(cells), self._team)
+        totals, merges = self._top.tree
+        # Each cluster joins its leaf, which starts with no root, and then the leaves join.
+        joins = np.column_stack([places, len(totals) + cells.order])
+        names = np.append(np.full(len(totals), -1, np.int32), roots)
+        forest._link_all(np.concatenate([joins, merges]), names, reorder=True)
+
+    def _grow(self, cloud: Cloud, earlier: Tuner | None, *plan: Growth, seed: int = 0) -> Tuner:
+        top = Tuner(cloud, min(plan[-1].leaves, self._count), self._importance, self._team, seed)
+        if earlier is not None:
+            top.tree = earlier.tree
+            top.tune(plan[0].passes - 1)
+        for step in plan:
+            top.grow(min(step.leaves, self._count), step.factor, step.rounds, step.passes)
+        return top

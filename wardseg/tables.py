@@ -1,0 +1,46 @@
+"""Records as CSV, JSON and aligned text."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from .files import PathLike, replacing
+
+Record = dict[str, Any]
+
+
+def as_json(data: Any) -> str:
+    """Strict JSON, in which an infinite PSNR is null."""
+    return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2) + "\n"
+
+
+def as_csv(records: Sequence[Record], fields: Sequence[str] | None = None) -> str:
+    """One row a record. Text that a spreadsheet would run as a formula gets a leading quote."""
+
+    def cell(value: Any) -> Any:
+        is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+        return f"'{value}" if is_formula else value
+
+    text, fields = io.StringIO(), fields or list(records[0])
+    rows = [fields, *([record[field] for field in fields] for record in records)]
+    csv.writer(text).writerows([map(cell, row) for row in rows])
+    return text.getvalue()
+
+
+def columns(rows: Sequence[Sequence[str]], left: int = 0) -> list[str]:
+    """Align a table to the right, but for its first ``left`` columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if k < left else cell.rjust(width)
+            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", "replace", newline="")
