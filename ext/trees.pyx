@@ -36,7 +36,8 @@ def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] lea
     cdef node_t arc, root, start, middle
     cdef Part old, new
     with nogil:
-        forest.list_arcs(0, arcs)
+        if forest.list_arcs(0, arcs) != n - 1:
+            raise ValueError("the forest is not one tree")
         for k in range(n):
             parts[k] = Part(counts[leaf_of[k]], 1, leaf_of[k])
         for k in range(n - 2, -1, -1):

@@ -129,6 +129,7 @@ cdef class Tuner:
     def place(self, Cloud cloud, team):
         """The leaf that each point of another cloud would join."""
         cdef Lloyd other = Lloyd(cloud, self.lloyd.table.shape[1] - LANES, team)
+        self.aim(1)  # also bars the leaves that the last pass emptied
         other.table[:] = self.lloyd.table
         other.n = self.lloyd.n
         other.sweep(False)

@@ -208,7 +208,7 @@ def test_clear_errors(hierarchy, small, tmp_path):
         (lambda: wardseg.build(small, superpixels="colour"), "color, grid"),
         (lambda: wardseg.build(small, workers=0), "workers"),
         (lambda: wardseg.build(tmp_path / "absent.png"), "no such file"),
-        (lambda: wardseg.build(tmp_path / "text.png"), "not a"),
+        (lambda: wardseg.build(tmp_path / "text.png"), "not an image"),
         (lambda: hierarchy.slice(0), "at least 1"),
         (lambda: hierarchy.slice(), "either"),
     ]:
@@ -228,3 +228,13 @@ def test_progress_is_reported_and_can_stop_a_build(photo):
 
     with pytest.raises(KeyboardInterrupt):
         wardseg.build(photo, progress=stop, workers=3)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_tuning_survives_leaves_that_fall_empty(seed):
+    rng = np.random.default_rng(seed)
+    image = rng.normal(size=(*rng.integers(2, 40, 2), rng.integers(1, 10))) ** rng.choice([1, 3, 9])
+    image = np.round(image, rng.integers(0, 9))
+    hierarchy = wardseg.build(image, weights=rng.random(image.shape[:2]) ** rng.choice([0, 9]))
+    assert np.array_equal(hierarchy.slice(10**6).image(), image)
+    assert np.all(np.diff(hierarchy.errors()) <= 0)

@@ -1,17 +1,19 @@
 """An image in a few classes."""
 
 import math
+import operator
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import palettes, pictures
 from ._ext import lookup
+from .errors import InputError
 from .files import PathLike
-from .images.raster import full_scale
-from .images.write import check_picture, write, write_indexed
-from .leaves import WHOLE, IndexedImage, Leaves, Window
+from .leaves import WHOLE, IndexedImage, Leaves
 from .lloyd import error_of
 from .parallel import Team
 from .refining import refine
@@ -85,7 +87,7 @@ class Approximation:
     def image(self) -> NDArray:
         """The painted image, in the source's shape and dtype.
 
-        Unused pixels are transparent if the source has alpha, NaN if it holds floats, else zero.
+        Unused pixels are transparent, nodata or NaN where the source can say so, else zero.
         """
         return self.window(*WHOLE)
 
@@ -93,8 +95,24 @@ class Approximation:
         """``image()[rows, columns]``, reading only that part."""
         if not (isinstance(rows, slice) and isinstance(columns, slice)):
             raise TypeError("rows and columns must be slices, such as slice(0, 100)")
-        painted = self._paint((rows, columns))
-        return painted[..., 0] if len(self._image.shape) == 2 else painted
+        image, window = self._image, (rows, columns)
+        blank = pictures.blank_value(self._colours.dtype, image.metadata)
+        painted = pictures.painted(image, self._classes, self._colours, blank, window)
+        if image.alpha is not None:
+            alpha = np.where(image.index[window] >= 0, image.alpha[window], painted.dtype.type(0))
+            return np.dstack([painted, alpha])
+        return painted[..., 0] if len(image.shape) == 2 else painted
+
+    def mask(self, labels: int | Iterable[int]) -> NDArray[np.bool_]:
+        """True on the pixels of some classes."""
+        chosen = np.zeros(self.n, bool)
+        chosen[
+            [
+                self._checked(label)
+                for label in (labels if isinstance(labels, Iterable) else [labels])
+            ]
+        ] = True
+        return pictures.painted(self._image, self._classes, chosen, False)
 
     def refine(self) -> "Approximation":
         """As many classes with a lower error, or at worst the same, no longer nested.
@@ -108,23 +126,37 @@ class Approximation:
         return Approximation(self._image, self._leaves, classes, self._tree)
 
     def table(self) -> list[dict[str, Any]]:
-        """A record for each class: its label, count, share of the used pixels, and mean."""
+        """A record for each class: label, count, share of the used pixels, mean, and sRGB hex."""
+        colouring, total = self._leaves.colouring, self._leaves.n_pixels
+        codes = colouring.hex(self._means) if colouring else [None] * self.n
+        rows = zip(self.counts.tolist(), self._means.tolist(), codes, strict=True)
         return [
-            {"label": label, "count": count, "share": count / self._leaves.n_pixels, "mean": mean}
-            for label, (count, mean) in enumerate(
-                zip(self.counts.tolist(), self._means.tolist(), strict=True)
-            )
+            {"label": label, "count": count, "share": count / total, "hex": code, "mean": mean}
+            for label, (count, mean, code) in enumerate(rows)
         ]
 
     def save(self, path: PathLike) -> None:
-        """Write the painted image, in the format that the suffix names."""
-        check_picture(path, self._colours.dtype, self._colours.shape[1])
-        image, has_unused = self._image, self._leaves.n_pixels < math.prod(self._image.shape[:2])
-        if image.alpha is None and self._colours.dtype == np.uint8 and self.n + has_unused <= 256:
-            indices = image.paint(np.append(self._classes, self.n).astype(np.uint8))
-            write_indexed(path, indices, self._colours, has_unused, image.metadata)
-        else:
-            write(path, self._paint(WHOLE, has_unused), image.metadata)
+        """Write the painted image as .png, .tif, .webp or .npy, with the source's metadata."""
+        pictures.save_painted(path, self._image, self._classes, self._colours)
+
+    def save_labels(self, path: PathLike, *, false_color: bool = False) -> None:
+        """Write the labels as numbers or, for the eye, in colours that tell them apart."""
+        save = pictures.save_false_colours if false_color else pictures.save_labels
+        save(path, self._image, self._classes, self.n)
+
+    def save_mask(self, path: PathLike, labels: int | Iterable[int]) -> None:
+        """Write `mask` as an image of 0 and 255."""
+        pictures.save_mask(path, self.mask(labels), self._image.metadata)
+
+    def save_palette(self, path: PathLike) -> None:
+        """Write `table` as .csv, .json, .gpl (GIMP), .css, or a .png of swatches."""
+        shown = self._leaves.display.rgb(self._means)
+        palettes.save_palette(path, self.table(), shown, self._image.metadata.name)
+
+    def _checked(self, label: SupportsIndex) -> int:
+        if not 0 <= operator.index(label) < self.n:
+            raise InputError(f"there is no class {label}; the labels are 0 to {self.n - 1}")
+        return operator.index(label)
 
     @cached_property
     def _means(self) -> NDArray[np.float64]:
@@ -135,7 +167,7 @@ class Approximation:
     def _colours(self) -> NDArray:
         """What each class is painted with, in the stored type."""
         values = self._leaves.values
-        colours = _to_type(self._means, values.dtype)
+        colours = pictures.in_stored_type(self._means, values.dtype, self._image.metadata.nodata)
         # float64 cannot hold every value of the widest types, nor does a mean keep the sign of 0.
         if values.itemsize >= 8 or values.dtype.kind == "f":
             alone = np.flatnonzero(np.bincount(self._classes)[self._classes] == 1)
@@ -145,24 +177,3 @@ class Approximation:
     def _squared_differences(self) -> NDArray[np.float64]:
         """Of each leaf from its class's mean, in stored units."""
         return lookup.squared_distances(self._leaves.stored, self._classes, self._means)
-
-    def _paint(self, window: Window, add_alpha: bool = False) -> NDArray:
-        colours, alpha = self._colours, self._image.alpha
-        blank = np.nan if colours.dtype.kind == "f" else 0
-        colours = np.vstack([colours, np.full_like(colours[:1], blank)])
-        if alpha is not None or add_alpha:
-            opacity = np.full(self.n + 1, 1 if alpha is not None else full_scale(colours.dtype))
-            opacity[-1] = 0
-            colours = np.column_stack([colours, opacity.astype(colours.dtype)])
-        painted = self._image.paint(colours.take(np.append(self._classes, self.n), axis=0), window)
-        if alpha is not None:
-            painted[..., -1] *= alpha[window]
-        return painted
-
-
-def _to_type(means: NDArray[np.float64], dtype: np.dtype) -> NDArray:
-    if dtype.kind == "f":
-        return means.astype(dtype)
-    # The largest 64-bit integers round up to a float that they cannot hold.
-    most = np.nextafter(2.0 ** (8 * dtype.itemsize - (dtype.kind == "i")), 0)
-    return np.minimum(np.rint(means), most).astype(dtype)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._ext import colours, lookup
+from .limits import check_leaves
 from .parallel import Team, spans
 
 STRIP_BYTES = 1 << 19  # of pixels in one call of a kernel
@@ -104,7 +105,14 @@ def _by_bitmap(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[
 
 def _by_hashing(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     seen = colours.ValueSet(strips.width)
-    strips.visit(seen.number, team, "counting colours")
+
+    def number(*strip: NDArray) -> None:
+        before = len(seen.found()[1])
+        seen.number(*strip)
+        if (count := len(seen.found()[1])).bit_length() > before.bit_length():
+            check_leaves(count, strips.pixels.shape[2])  # before they fill the memory
+
+    strips.visit(number, team, "counting colours")
     return seen.found()
 
 

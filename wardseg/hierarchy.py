@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._ext import trees
 from ._ext.forest import Forest
 from .approximation import Approximation
-from .errors import InputError, checked_count
+from .errors import InputError, WardsegError, checked_count
 from .files import PathLike
 from .leaves import WHOLE, IndexedImage
 from .tree import Tree
@@ -50,11 +50,17 @@ class Hierarchy:
         """The image's size and type, the build's settings, and what SI did, as plain values."""
         return {
             "source": self._image.metadata.name,
+            "format": self._image.metadata.format,
             "shape": list(self.shape),
             "dtype": self._tree.leaves.values.dtype.name,
             "n_pixels": self.n_pixels,
             "n_unused": math.prod(self.shape[:2]) - self.n_pixels,
             "n_leaves": self.n_leaves,
+            "has_alpha": self._image.alpha is not None,
+            "has_profile": self._image.metadata.profile is not None,
+            "georeferenced": bool(self._image.metadata.geo),
+            "nodata": self._image.metadata.nodata,
+            "notes": list(self._image.metadata.notes),
             "space": self._tree.leaves.space.name,
             "channel_weights": self._tree.leaves.space.channel_weights,
             "weighted": self._tree.leaves.own_weights is not None,
@@ -91,6 +97,8 @@ class Hierarchy:
         """An independent, fully linked `Forest` with a node per used pixel, in raster order."""
         leaves, index = self._tree.leaves, self._image.index[WHOLE].ravel()
         index = index[index >= 0]
+        if not np.array_equal(np.bincount(index), leaves.counts):
+            raise WardsegError("the file is damaged: its index and its pixel counts disagree")
         nodes = np.arange(len(index), dtype=np.int32)
         first = np.full(len(leaves), len(index), np.int32)
         np.minimum.at(first, index, nodes)

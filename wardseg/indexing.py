@@ -15,6 +15,7 @@ from .images.raster import Raster, both
 from .images.read import Source, read, read_beside
 from .images.spaces import Colouring, Space
 from .leaves import IndexedImage, Leaves
+from .limits import MAX_CHANNELS, check_leaves, check_memory
 from .parallel import Team
 
 
@@ -42,6 +43,7 @@ class Subject:
         channel_weights: Sequence[float] | None = None,
         mask: Source | None = None,
         alpha: bool = False,
+        page: int | None = None,
         weights: Source | None = None,
         balance: float = 0.0,
     ) -> "Subject":
@@ -49,17 +51,24 @@ class Subject:
         where = Space(space, channel_weights)
         if not 0 <= balance <= 1:
             raise InputError(f"balance must be from 0 to 1, not {balance}")
-        raster, importance = read(source, mask=mask, alpha=alpha), None
+        raster, importance = read(source, mask=mask, alpha=alpha, page=page), None
         if weights is not None:
             importance = _pixel_weights(weights, raster)
             raster = replace(raster, used=both(raster.used, importance > 0))
         if raster.used is not None and not raster.used.any():
-            raise InputError("no pixel is left to use: all are masked, transparent or not finite")
+            raise InputError(
+                "no pixel is left to use: all are masked, transparent, nodata or not finite"
+            )
         return cls(raster, where, importance, float(balance))
 
     def index(self, team: Team, labels: NDArray[np.int32] | None = None) -> Indexed:
         """Make a leaf of each value, in rising order; or of each value under each label."""
         raster = self.raster
+        if raster.pixels.shape[2] > MAX_CHANNELS:
+            raise InputError(
+                f"the limit is {MAX_CHANNELS:,} channels, and {raster.shape} has more; they go last"
+            )
+        check_memory("the pixel index", 4 * math.prod(raster.shape[:2]))
         values, counts, index = find_distinct(raster.pixels, raster.used, team)
         if not is_measurable(values):
             raise InputError(f"values must lie within ±{MAX_MAGNITUDE:g}; mask or scale the others")
@@ -69,6 +78,7 @@ class Subject:
         if labels is not None:
             pairs, counts, index = find_distinct(np.dstack([index, labels]), raster.used, team)
             values, areas, leaf_labels = values[pairs[:, 0]], areas[pairs[:, 0]], pairs[:, 1].copy()
+        check_leaves(*values.shape)
         weights = None if self.weights is None else _sum_by_leaf(self.weights, index)
         if self.balance:
             weights = (counts if weights is None else weights) / areas**self.balance

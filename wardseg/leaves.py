@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .distinct import look_up
+from .images.display import Display
 from .images.raster import Metadata
 from .images.spaces import Colouring, Space
 from .parallel import Team
@@ -58,6 +59,11 @@ class Leaves:
         return self.colouring.lab(self.values)
 
     @cached_property
+    def display(self) -> Display:
+        """How the values look on a screen."""
+        return Display.fit(self.values, self.counts, self.colouring)
+
+    @cached_property
     def weights(self) -> NDArray[np.float64]:
         """How much each leaf counts in the error."""
         return self.counts.astype(np.float64) if self.own_weights is None else self.own_weights
@@ -76,6 +82,8 @@ class Leaves:
         """The range that PSNR refers to: an integer type's, or a float image's own."""
         if self.values.dtype.kind == "f":
             return float(self.values.max()) - float(self.values.min())
+        if self.colouring:
+            return self.colouring.white
         return 1.0 if self.values.dtype == bool else 2.0 ** (8 * self.values.itemsize) - 1
 
     def take(self, order: NDArray[np.int32], team: Team) -> "Leaves":
@@ -100,6 +108,11 @@ class IndexedImage:
     shape: tuple[int, ...]  # the source's own
     metadata: Metadata
     workers: int | None = None
+
+    def used(self) -> NDArray[np.bool_] | None:
+        """Which pixels are in a class, or None if all are."""
+        index = self.index[WHOLE]
+        return None if index.min() >= 0 else index >= 0
 
     def paint(self, table: NDArray, window: Window = WHOLE) -> NDArray:
         """Give each pixel its leaf's row of a table, whose extra last row is for unused pixels."""

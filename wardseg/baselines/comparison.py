@@ -12,7 +12,6 @@ import numpy as np
 from ..approximation import Approximation
 from ..errors import InputError, check_choice, checked_count
 from ..hierarchy import Hierarchy
-from ..images.display import Display
 from ..images.raster import from_array
 from ..images.read import Source
 from ..indexing import Indexed, Subject
@@ -129,7 +128,7 @@ class _Contest:
             self.hierarchy, built = _timed(plan.run, self.subject, team)
         self.indexed, self.counting_seconds = _timed(self.subject.index, team)
         leaves = self.indexed.leaves
-        self.display = Display.fit(leaves.values, leaves.counts, leaves.colouring)
+        self.display = leaves.display
         whole = self.by_leaf(np.zeros(len(leaves), np.int32))
         original = preview(whole, self.display, leaves).picture
         self.exact: Hierarchy | None = None

@@ -1,5 +1,6 @@
 """The ``wardseg`` command: arguments in, library calls, text out."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (commands, compare):
         module.register(subparsers)
+    logging.disable()  # decoders log what the error line says again
     args = parser.parse_args(argv)
     try:
         args.run(args)

@@ -6,6 +6,7 @@ from typing import Any
 from ..approximation import Approximation
 from ..errors import InputError
 from ..hierarchy import Hierarchy, load
+from ..palettes import check_palette
 from . import options
 from .text import describe, palette_lines, show
 
@@ -24,12 +25,21 @@ def register(subparsers: Any) -> None:
     size.add_argument("-n", type=options.counts, help="colours: one number, or several as 2,4,16")
     size.add_argument("--psnr", type=float, metavar="DB", help="the fewest colours that reach this")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="{n} stands for N")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--labels", action="store_true", help="write each pixel's class as a number")
+    kind.add_argument(
+        "--false-color", action="store_true", help="paint classes in contrasting colours"
+    )
+    kind.add_argument(
+        "--masks", action="store_true", help="one mask per class; {label} stands for it"
+    )
     parser.add_argument("--refine", action="store_true", help=REFINE_HELP)
     options.add_build_options(parser)
 
     parser = options.add_command(subparsers, "palette", run_palette)
     parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
     parser.add_argument("-n", type=options.count, required=True, help="colours")
+    parser.add_argument("-o", "--output", metavar="FILE", help=".csv, .json, .gpl, .css or .png")
     parser.add_argument("--refine", action="store_true", help=REFINE_HELP)
     options.add_build_options(parser)
 
@@ -47,22 +57,44 @@ def run_build(args: argparse.Namespace) -> None:
 
 
 def run_slice(args: argparse.Namespace) -> None:
-    """Paint the image in N colours."""
+    """Paint the image in N colours, or write its labels or masks."""
     if len(args.n or ()) > 1 and "{n}" not in args.output:
         raise InputError("several values of -n need {n} in the output's name, as in 'out-{n}.png'")
+    if args.masks and "{label}" not in args.output:
+        raise InputError("--masks needs {label} in the output's name, as in 'mask-{label}.png'")
     options.check_outputs(args, [_named(args.output, n) for n in args.n or ()])
     records: list[dict[str, Any]] = []
     with options.open_source(args) as hierarchy:
-        for n in args.n or [hierarchy.slice(psnr=args.psnr).n]:
-            path, result = _named(args.output, n), _sliced(args, hierarchy, n)
-            options.check_outputs(args, [path])
-            result.save(path)
-            records.append(
-                {"output": path, "n": result.n, "error": result.error, "psnr": result.psnr}
+        ns = args.n or [hierarchy.slice(psnr=args.psnr).n]
+        for n in sorted(ns, reverse=True):  # a format that holds the largest holds them all
+            result = _sliced(args, hierarchy, n)
+            _save(args, result, _named(args.output, n))
+            records.insert(
+                0,
+                {
+                    "output": _named(args.output, n),
+                    "n": result.n,
+                    "error": result.error,
+                    "psnr": result.psnr,
+                },
             )
     show(
-        args, records, ["{output}: {n:,} colours, PSNR {psnr:.2f} dB".format(**r) for r in records]
+        args, records, ["{output}: {n:,} classes, PSNR {psnr:.2f} dB".format(**r) for r in records]
     )
+
+
+def _save(args: argparse.Namespace, result: Approximation, path: str) -> None:
+    paths = (
+        [path.replace("{label}", str(label)) for label in range(result.n)] if args.masks else [path]
+    )
+    options.check_outputs(args, paths)
+    if args.masks:
+        for label, name in enumerate(paths):
+            result.save_mask(name, label)
+    elif args.labels or args.false_color:
+        result.save_labels(path, false_color=args.false_color)
+    else:
+        result.save(path)
 
 
 def _sliced(args: argparse.Namespace, hierarchy: Hierarchy, n: int) -> Approximation:
@@ -75,8 +107,14 @@ def _named(pattern: str, n: int) -> str:
 
 def run_palette(args: argparse.Namespace) -> None:
     """List N colours with their shares of the image."""
+    if args.output:
+        check_palette(args.output)
+        options.check_outputs(args, [args.output])
     with options.open_source(args) as hierarchy:
-        table = _sliced(args, hierarchy, args.n).table()
+        result = _sliced(args, hierarchy, args.n)
+    if args.output:
+        result.save_palette(args.output)
+    table = result.table()
     show(args, table, palette_lines(table))
 
 

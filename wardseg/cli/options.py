@@ -20,6 +20,7 @@ BUILD_OPTIONS = (
     "space",
     "channel_weights",
     "mask",
+    "page",
     "weights",
     "balance",
 )
@@ -71,6 +72,7 @@ def add_build_options(parser: Parser) -> None:
         default=None,
         help="the paper's method alone",
     )
+    group.add_argument("--page", type=int, metavar="N", help="which page or frame, from 0")
     group.add_argument("--space", choices=SPACES, help="where distances are measured")
     group.add_argument("--channel-weights", type=numbers, metavar="A,B,C", help="such as 0,1,1")
     group.add_argument("--weights", metavar="FILE", help="an image of each pixel's importance")

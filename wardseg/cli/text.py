@@ -18,10 +18,11 @@ def show(args: argparse.Namespace, result: Any, lines: Iterable[str]) -> None:
 
 def palette_lines(table: list[dict[str, Any]]) -> list[str]:
     rows = [
-        [str(r["label"]), f"{r['count']:,}", f"{r['share']:.2%}", *(f"{v:.5g}" for v in r["mean"])]
+        [str(r["label"]), r["hex"] or "", f"{r['count']:,}", f"{r['share']:.2%}"]
+        + [f"{value:.5g}" for value in r["mean"]]
         for r in table
     ]
-    return columns([["label", "pixels", "share", "mean", *[""] * (len(rows[0]) - 4)], *rows])
+    return columns([["label", "hex", "pixels", "share", "mean", *[""] * (len(rows[0]) - 5)], *rows])
 
 
 def describe(info: dict[str, Any]) -> list[str]:
@@ -41,6 +42,15 @@ def describe(info: dict[str, Any]) -> list[str]:
         ["leaves", f"{info['n_leaves']:,}"],
         ["method", info["method"] + ", tuned" * info.get("tuned", False)],
         ["space", ", ".join(filter(None, measure))],
+    ]
+    carried: list[Any] = [
+        info["has_alpha"] and "alpha",
+        info["has_profile"] and "an ICC profile",
+        info["georeferenced"] and "a georeference",
+        info["nodata"] is not None and f"nodata {info['nodata']:g}",
+    ]
+    rows[2:2] = [["carries", ", ".join(filter(None, carried))]] * any(carried) + [
+        ["note", note] for note in info["notes"]
     ]
     if si := info.get("si"):
         change = f"error {si['error_before']:.6g} before, {si['error_after']:.6g} after"

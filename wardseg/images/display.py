@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from .spaces import Colouring
 
+DISTINCT = (
+    "1f77b4 ff7f0e 2ca02c d62728 9467bd 8c564b e377c2 7f7f7f bcbd22 17becf"  # as in matplotlib
+)
 CLIPPED = 0.005  # the share of pixels that a stretch gives up at each end
 
 
@@ -57,3 +60,13 @@ class Display:
             low, high = self.ends
             levels = (values[:, self.bands] - low) / np.where(high > low, high - low, 1)
         return np.rint(255 * np.clip(levels, 0, 1)).astype(np.uint8)
+
+
+def false_colours(n: int) -> NDArray[np.uint8]:
+    """Colours that tell labels apart: each label's own, whatever n is."""
+    # An odd multiplier permutes all 2^24 colours, and this one sends neighbours far apart.
+    codes = (np.arange(n, dtype=np.int64) * 0x9E6BB5 + 0x1F77B4) % 2**24
+    colours = np.column_stack([codes >> 16, codes >> 8, codes]).astype(np.uint8)
+    first = np.frombuffer(bytes.fromhex(DISTINCT), np.uint8).reshape(-1, 3)[:n]
+    colours[: len(first)] = first
+    return colours

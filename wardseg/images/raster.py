@@ -1,11 +1,15 @@
 """An image in the one layout that the rest of wardseg works on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+
+GDAL_METADATA, GDAL_NODATA = 42112, 42113  # TIFF tags
 
 
 @dataclass(frozen=True)
@@ -13,7 +17,20 @@ class Metadata:
     """What travels from a source to its outputs, beside the pixels."""
 
     name: str = ""  # the file's, without its folder
+    format: str = ""
     profile: bytes | None = None  # ICC
+    white: int | None = None  # where it is under the type's largest value, as with 12 bits
+    dpi: tuple[float, float] | None = None  # across, down
+    nodata: float | None = None
+    geo: Sequence[
+        tuple[int, int, list]
+    ] = ()  # TIFF tags that place it on a map: code, type, values
+    bands: str | None = None  # GDAL's XML of band names, scales and units
+    notes: Sequence[str] = ()  # what was done to the stored values
+
+    def placement(self) -> "Metadata":
+        """What holds for any image of the same pixels, such as their labels."""
+        return Metadata(self.name, dpi=self.dpi, geo=self.geo)
 
 
 @dataclass(frozen=True)
@@ -70,3 +87,45 @@ def both(first: NDArray[np.bool_] | None, second: ArrayLike | None) -> NDArray[n
 def full_scale(dtype: np.dtype) -> float:
     """The value of white, and of an opaque pixel."""
     return np.iinfo(dtype).max if dtype.kind in "iu" else 1
+
+
+def is_nodata(values: NDArray, nodata: float | None) -> NDArray[np.bool_] | None:
+    """Which pixels, of shape (..., C), lack data.
+
+    A sentinel such as -9999 spoils a pixel in any one band. Zero, or a value of 8 bits, is also a
+    real reading in a single band, and counts only in all at once.
+    """
+    if nodata is None:
+        return None
+    is_plausible = nodata == 0 or values.itemsize == 1
+    return np.asarray((np.all if is_plausible else np.any)(values == nodata, axis=-1))
+
+
+def noted(raster: Raster, note: str, **changes: Any) -> Raster:
+    """Change a raster, and say so in its metadata."""
+    metadata = replace(raster.metadata, notes=[*raster.metadata.notes, note])
+    return replace(raster, metadata=metadata, **changes)
+
+
+def oriented(raster: Raster, orientation: int | None) -> Raster:
+    """Turn upright by an EXIF orientation. No output carries the tag, so this happens once."""
+    if orientation is None or orientation not in range(2, 9):
+        return raster
+
+    def turn(plane: Any) -> Any:
+        if plane is None:
+            return None
+        plane = plane.swapaxes(0, 1) if orientation > 4 else plane
+        down, across = (
+            -1 if orientation in flipped else 1 for flipped in ((3, 4, 7, 8), (2, 3, 6, 7))
+        )
+        return plane[::down, ::across]
+
+    dpi = raster.metadata.dpi
+    metadata = replace(raster.metadata, dpi=dpi[::-1] if dpi and orientation > 4 else dpi)
+    planes = {name: turn(getattr(raster, name)) for name in ("pixels", "alpha", "used")}
+    return noted(
+        replace(raster, metadata=metadata),
+        f"turned upright from orientation {int(orientation)}",
+        **planes,
+    )

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, check_choice
-from .raster import Metadata
+from .convert import as_vips
+from .raster import Metadata, full_scale
 
 Floats = NDArray[np.float64]
 
@@ -53,11 +54,14 @@ class Colouring:
         """None unless these (L, C) values are grey or RGB on a known scale."""
         if values.shape[1] not in (1, 3):
             return None
+        profile = metadata.profile
+        if profile and profile[16:20] != (b"GRAY" if values.shape[1] == 1 else b"RGB "):
+            profile = None  # left over from before a conversion
         if values.dtype.kind == "f":  # a little past 0 to 1 is ringing; far past is another scale
-            return cls(1, metadata.profile) if -0.5 <= values.min() <= values.max() <= 1.5 else None
+            return cls(1, profile) if -0.5 <= values.min() <= values.max() <= 1.5 else None
         if values.dtype not in (bool, np.uint8, np.uint16):
             return None
-        return cls(1 if values.dtype == bool else np.iinfo(values.dtype).max, metadata.profile)
+        return cls(metadata.white or full_scale(values.dtype), profile)
 
     def linear(self, values: NDArray) -> Floats:
         """Linear sRGB, (L, 3). Colours outside its gamut keep their negative parts."""
@@ -75,6 +79,10 @@ class Colouring:
             light = np.clip(self.linear(values), 0, 1)
             return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
         return np.broadcast_to(values.astype(np.float64) / self.white, (len(values), 3))
+
+    def hex(self, values: NDArray) -> list[str]:
+        levels = np.rint(255 * np.clip(self.srgb(values), 0, 1)).astype(np.uint8)
+        return ["#" + colour.tobytes().hex() for colour in levels]
 
     def lab(self, values: NDArray) -> Floats:
         """CIE L*a*b* under D65."""
@@ -95,16 +103,12 @@ class Colouring:
         return np.column_stack([chroma * np.cos(angle), chroma * np.sin(angle), value])
 
     def _through_profile(self, values: NDArray) -> Floats:
-        import pyvips
-
         levels = np.rint(np.clip(values.astype(np.float64) / self.white, 0, 1) * 65535)
         width = min(len(values), 1024)
         rows = np.resize(
             levels.astype(np.uint16), (-(-len(values) // width), width, values.shape[1])
         )
-        kind = "rgb16" if values.shape[1] == 3 else "grey16"
-        image = pyvips.Image.new_from_array(rows, interpretation=kind).copy()
-        image.set_type(pyvips.GValue.blob_type, "icc-profile-data", self.profile)
+        image = as_vips(rows, "rgb16" if values.shape[1] == 3 else "grey16", self.profile)
         xyz = image.icc_import(embedded=True, pcs="xyz", intent="relative").numpy()
         return xyz.reshape(-1, 3)[: len(values)].astype(np.float64) / 100
 

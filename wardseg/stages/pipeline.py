@@ -44,6 +44,7 @@ def build(
     channel_weights: Sequence[float] | None = None,
     mask: Source | None = None,
     alpha: bool = False,
+    page: int | None = None,
     weights: Source | None = None,
     balance: float = 0.0,
     workers: int | None = None,
@@ -71,6 +72,8 @@ def build(
         True, or not zero, on the pixels to use.
     alpha : bool
         Whether an array's last channel is transparency. Files say so themselves.
+    page : int, optional
+        Which page or frame, from 0, of a file that has several.
     weights : path, Pillow image or array, optional
         The importance of each pixel. Pixels of weight zero are unused.
     balance : float
@@ -87,6 +90,7 @@ def build(
         channel_weights=channel_weights,
         mask=mask,
         alpha=alpha,
+        page=page,
         weights=weights,
         balance=balance,
     )

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from .._ext.shuffle import transpose_bytes
 from ..errors import WardsegError
 from ..leaves import Plane
+from ..limits import check_memory
 from ..parallel import Team, spans
 
 TILE_SIDE = 512
@@ -171,6 +172,7 @@ class StoredArray:
             return self._whole[window]
         picks = [range(size)[side] for side, size in zip(window, self.shape, strict=True)]
         rising = [pick if pick.step > 0 else pick[::-1] for pick in picks]
+        check_memory(f"reading {self._path}", math.prod(map(len, picks)) * self.dtype.itemsize)
         out = np.empty([len(pick) for pick in picks], self.dtype)
         if out.size:
             places = self._grid.places(tuple(slice(pick[0], pick[-1] + 1) for pick in rising))

@@ -2,7 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -47,13 +50,23 @@ def save(path: PathLike, tree: Tree, image: IndexedImage, record: dict[str, Any]
         "images": [{"shape": image.shape, **asdict(replace(image.metadata, profile=None))}],
     }
     text = json.dumps(header).encode()
-    # The draft is ours alone, and locks fail on some network drives.
-    with replacing(path) as draft, h5py.File(draft, "w", libver="v110", locking=False) as file:
+    with replacing(path) as draft, _created(draft) as file:
         file.attrs["format"], file.attrs["version"] = np.bytes_(FORMAT), VERSION
         file.attrs["header"], file.attrs["header_crc32"] = np.bytes_(text), isal_zlib.crc32(text)
         with Team(image.workers) as team:
             for name, data in datasets.items():
                 write_array(file, name, data, team)
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[h5py.File]:
+    try:
+        # The draft is ours alone, and locks fail on some network drives.
+        with h5py.File(path, "w", libver="v110", locking=False) as file:
+            yield file
+    except RuntimeError as error:  # on a full disk, closing fails too, and hides the cause
+        cause = error.__context__
+        raise cause if isinstance(cause, OSError) else OSError(str(error)) from None
 
 
 def _narrow(numbers: NDArray) -> NDArray:

@@ -1,0 +1,48 @@
+"""HEIC, Netpbm and NumPy files."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import WardsegError
+from ...limits import check_image
+from ..raster import Metadata, Raster, from_array
+from .pages import choose_page
+
+
+def read_heic(path: Path, page: int | None) -> Raster:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise WardsegError(f"{path} is HEIC, which needs `pip install pillow-heif`") from None
+
+    file = pillow_heif.open_heif(path, convert_hdr_to_8bit=False)
+    image = file[choose_page(path, page, len(file))]
+    dtype = np.dtype("u2" if image.info["bit_depth"] > 8 else "u1")
+    check_image(str(path), image.size[1], image.size[0], 3, dtype)
+    # libheif turns it upright itself.
+    metadata = Metadata(profile=image.info.get("icc_profile") or None)
+    return from_array(np.array(image), image.has_alpha, metadata)
+
+
+def read_netpbm(path: Path, page: int | None) -> Raster:
+    import netpbmfile
+
+    with netpbmfile.NetpbmFile(path) as file:
+        check_image(str(path), file.height, file.width, file.depth, np.dtype(file.dtype))
+        number = choose_page(path, page, file.frames)
+        pixels = file.asarray().reshape(file.frames, file.height, file.width, file.depth)[number]
+        if file.magicnumber in ("P1", "P4"):  # where one is black
+            return from_array(np.where(pixels[..., 0], np.uint8(0), np.uint8(255)))
+        metadata = Metadata(white=None if file.maxval in (255, 65535) else int(file.maxval))
+        return from_array(pixels[..., 0] if file.depth == 1 else pixels, metadata=metadata)
+
+
+def read_npy(path: Path, page: int | None) -> Raster:
+    choose_page(path, page, 1)
+    mapped = np.load(path, mmap_mode="r")
+    if mapped.ndim in (2, 3):
+        height, width, channels = np.atleast_3d(mapped).shape
+        check_image(str(path), height, width, channels, mapped.dtype)
+        mapped = np.array(mapped)
+    return from_array(mapped)
