@@ -100,6 +100,7 @@ def test_masks_in_every_usual_form(small, tmp_path):
         "silhouette.png": np.dstack([0 * small, grey * 255]),
         "opaque.png": np.dstack([grey, grey, grey, 0 * grey + 1]) * 255,
         "lossy.jpg": grey * 255,
+        "lossy.webp": grey * 255,
     }
     for name, form in forms.items():
         Image.fromarray(form).save(tmp_path / name)
@@ -184,3 +185,74 @@ def test_under_a_memory_cap(small, tmp_path):
     Image.fromarray(small).save(tmp_path / "small.png")
     assert "needs about 5.7 GB of memory" in run("large.png").stderr
     assert run("small.png").returncode == 0
+
+
+def test_unclear_masks_and_unmarked_alpha(small, tmp_path):
+    with pytest.raises(wardseg.WardsegError, match="no black"):
+        wardseg.build(small, mask=1 + (small[..., 0] > 99))
+    rgba = np.dstack([small, 255 * (small[..., 0] > 99)]).astype(np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", rgba, photometric="rgb", extrasamples=[0])
+    assert wardseg.build(tmp_path / "a.tif", alpha=True).n_pixels == np.sum(small[..., 0] > 99)
+
+
+def gdal(path, bands, **options):
+    count, height, width = bands.shape
+    return rasterio.open(path, "w", "GTiff", width, height, count, dtype=bands.dtype, **options)
+
+
+def test_absent_tiles_are_nodata(tmp_path):
+    bands, least = np.ones((1, 64, 64), "f4"), np.finfo("f4").min
+    with gdal(
+        tmp_path / "a.tif",
+        bands,
+        tiled=True,
+        blockxsize=16,
+        blockysize=16,
+        sparse_ok=True,
+        nodata=least,
+    ) as file:
+        file.write(bands[:, :16, :16], window=((0, 16), (0, 16)))
+    assert wardseg.build(tmp_path / "a.tif").n_pixels == 256
+    assert wardseg.build(bands[0], weights=tmp_path / "a.tif").n_pixels == 256
+
+
+def test_codecs_that_would_be_misread_are_refused(small, tmp_path):
+    holed = np.where(small > 99, small, np.nan).astype("f4").T[:1]
+    for bands, options in [
+        (holed, {"compress": "lerc"}),
+        (small.T, {"compress": "jpeg", "photometric": "minisblack"}),
+    ]:
+        with gdal(tmp_path / "a.tif", bands, **options) as file:
+            file.write(bands)
+        with pytest.raises(wardseg.WardsegError, match="not supported"):
+            wardseg.build(tmp_path / "a.tif")
+    with gdal(tmp_path / "a.tif", small.T, compress="lerc") as file:
+        file.write(small.T)
+    assert np.array_equal(pixels(tmp_path / "a.tif"), small.swapaxes(0, 1))
+
+
+def test_files_beside_the_image(small, tmp_path):
+    place, mask = rasterio.Affine(2, 0.5, 100, 0.25, -2, 900), small.T[0] > 99
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False),
+        gdal(tmp_path / "a.tif", small.T, transform=place, profile="baseline", tfw="yes") as file,
+    ):
+        file.write(small.T)
+        file.write_mask(mask)
+    wardseg.build(tmp_path / "a.tif").slice(3).save(tmp_path / "b.tif")
+    with rasterio.open(tmp_path / "b.tif") as file:
+        assert file.transform.almost_equals(place)
+        assert np.array_equal(file.dataset_mask() > 0, mask)
+
+
+def test_hidden_frames_and_ycbcr(small, tmp_path):
+    image = Image.fromarray(small)
+    image.copy().save(tmp_path / "a.avif", save_all=True, append_images=[image.rotate(180)])
+    tifffile.imwrite(
+        tmp_path / "a.tif", small.T, imagej=True, truncate=True, metadata={"axes": "ZYX"}
+    )
+    for name, message in [("a.avif", "--page"), ("a.tif", "stack")]:
+        with pytest.raises(wardseg.WardsegError, match=message):
+            wardseg.build(tmp_path / name)
+    image.convert("YCbCr").save(tmp_path / "y.tif")
+    assert np.abs(pixels(tmp_path / "y.tif") - small.astype(int)).max() <= 3

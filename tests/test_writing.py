@@ -146,3 +146,15 @@ def test_labels_false_colours_and_masks_by_command(run, small):
     assert len(Image.open("f.png").convert("RGB").getcolors()) == 12
     for label in range(12):
         assert np.array_equal(Image.open(f"m{label}.png"), 255 * (labels == label))
+
+
+def test_awkward_combinations_come_back(small, tmp_path):
+    wardseg.build(small > 99).slice(99).save(tmp_path / "bits.tif")
+    with rasterio.open(tmp_path / "bits.tif") as file:
+        assert np.array_equal(file.read().transpose(1, 2, 0), small > 99)
+    geotiff(tmp_path / "in.tif", small[..., :2] | 1, nodata=0, alpha="yes")
+    wardseg.build(tmp_path / "in.tif").slice(3).save(tmp_path / "a.png")
+    assert np.array_equal(Image.open(tmp_path / "a.png").getchannel("A"), small[..., 1] | 1)
+    geotiff(tmp_path / "in.tif", small[..., :1].astype("u2"), nodata=65535, nbits=12)
+    wardseg.build(tmp_path / "in.tif", mask=small[..., 0] > 99).slice(3).save(tmp_path / "a.tif")
+    assert wardseg.build(tmp_path / "a.tif").n_pixels == np.sum(small[..., 0] > 99)

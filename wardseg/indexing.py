@@ -96,12 +96,14 @@ class Subject:
 
 
 def _pixel_weights(source: Source, image: Raster) -> NDArray[np.float64]:
-    pixels = read_beside(source, image, "array of weights").pixels
+    given = read_beside(source, image, "array of weights")
+    pixels = given.pixels
     if np.any(pixels[..., 1:] != pixels[..., :1]):
         raise InputError("weights must have one value a pixel, not a colour")
     weights = pixels[..., 0].astype(np.float64)
-    if image.used is not None:
-        weights[~image.used] = 0
+    used = both(image.used, given.used if given.metadata.format else None)  # a file's own gaps
+    if used is not None:
+        weights[~used] = 0
     if not 0 <= weights.min() <= weights.max() <= MAX_WEIGHT:
         raise InputError("weights must be finite, and not negative")
     return weights

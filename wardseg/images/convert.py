@@ -49,6 +49,14 @@ def from_lab(raster: Raster, *, signed: bool) -> Raster:
     return _as_srgb(raster, image, "Lab")
 
 
+def from_ycbcr(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    from PIL import Image
+
+    return np.asarray(
+        Image.frombytes("YCbCr", pixels.shape[1::-1], pixels.tobytes()).convert("RGB")
+    )
+
+
 def unmultiplied(raster: Raster) -> Raster:
     """Undo a multiplication by alpha, which would cluster a soft edge as a darker colour."""
     assert raster.alpha is not None

@@ -55,11 +55,13 @@ class Display:
         """(L, 3) sRGB for (L, C) values."""
         if self.ends is None:
             assert self.colouring is not None
+            if self.colouring == Colouring(255):  # the usual case, and worth a short cut
+                return np.broadcast_to(np.rint(values).astype(np.uint8), (len(values), 3))
             levels = self.colouring.srgb(values)
         else:
             low, high = self.ends
             levels = (values[:, self.bands] - low) / np.where(high > low, high - low, 1)
-        return np.rint(255 * np.clip(levels, 0, 1)).astype(np.uint8)
+        return (255 * levels + 0.5).clip(0, 255).astype(np.uint8)
 
 
 def false_colours(n: int) -> NDArray[np.uint8]:

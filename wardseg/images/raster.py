@@ -18,6 +18,7 @@ class Metadata:
 
     name: str = ""  # the file's, without its folder
     format: str = ""
+    lossy: bool = False  # by its compression, in a format that need not be
     profile: bytes | None = None  # ICC
     white: int | None = None  # where it is under the type's largest value, as with 12 bits
     dpi: tuple[float, float] | None = None  # across, down

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import InputError
 from ..files import PathLike
 from .formats import read_file
-from .raster import Raster, both, from_array
+from .raster import Raster, both, from_array, full_scale
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Source: TypeAlias = Union[PathLike, "Image", ArrayLike]
+LOSSY = ("JPEG", "WEBP", "AVIF", "HEIC")
 
 
 def read(
@@ -24,8 +25,6 @@ def read(
     """Read a path, a Pillow image or an array, and leave out the pixels where ``mask`` is zero."""
     if isinstance(source, str | os.PathLike):
         raster = read_file(source, page)
-        if alpha and raster.metadata.format == "NumPy":
-            raster = from_array(raster.pixels, alpha, raster.metadata)
     elif page is not None:
         raise InputError("page belongs to a file; index an array, or seek in a Pillow image")
     elif hasattr(source, "getbands"):
@@ -33,7 +32,10 @@ def read(
 
         raster = from_pillow(cast("Image", source))
     else:
-        raster = from_array(np.asanyarray(source), alpha)
+        raster = from_array(np.asanyarray(source))
+    if alpha and raster.alpha is None:
+        parted = from_array(raster.pixels, True, raster.metadata)
+        raster = replace(parted, used=both(raster.used, parted.used))
     return (
         raster if mask is None else replace(raster, used=both(raster.used, read_mask(mask, raster)))
     )
@@ -42,13 +44,21 @@ def read(
 def read_mask(source: Source, image: Raster) -> NDArray[np.bool_]:
     """Where a mask is neither zero nor transparent."""
     mask = read_beside(source, image, "mask")
-    # JPEG leaves ripples around every edge.
-    floor = mask.pixels.max() // 2 if mask.metadata.format == "JPEG" else None
-    chosen = np.any(mask.pixels if floor is None else mask.pixels > floor, axis=2)
-    if mask.used is None:
-        return np.asarray(chosen)
-    is_silhouette = mask.alpha is not None and not (chosen & mask.used).any()  # black on nothing
-    return mask.used if is_silhouette else chosen & mask.used
+    pixels, about = mask.pixels, mask.metadata
+    if (
+        mask.alpha is not None
+        and mask.used is not None
+        and pixels[mask.used].max(initial=0) <= full_scale(pixels.dtype) / 16
+    ):
+        return mask.used  # a black shape on nothing
+    if about.lossy or about.format.upper() in LOSSY:  # ripples surround every edge
+        pixels = pixels > pixels.max() / 2
+    chosen = np.asarray(pixels.any(axis=2))
+    if mask.used is None and chosen.all() and np.any(mask.pixels != mask.pixels[0, 0]):
+        raise InputError(
+            "the mask has several colours, but no black; make the unwanted pixels zero"
+        )
+    return chosen if mask.used is None else chosen & mask.used
 
 
 def read_beside(source: Source, image: Raster, role: str) -> Raster:

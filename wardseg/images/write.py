@@ -15,6 +15,7 @@ from .raster import GDAL_METADATA, GDAL_NODATA, Metadata, full_scale
 
 PNG_LEVEL = 3
 ASCII = 2  # a TIFF tag's type
+PNG_DPI = 0.0254 * (2**31 - 1)
 WEBP_SIDE = 16383
 
 
@@ -47,7 +48,7 @@ def check_format(
     """The suffix, if its format holds (H, W, C) values of this type exactly."""
     suffix = Path(path).suffix.lower()
     holds = {
-        ".png": shape[2] in (1, 3) and dtype in (bool, np.uint8, np.uint16),
+        ".png": _fits_png(shape[2], dtype),
         ".webp": shape[2] == 3 and dtype == np.uint8 and max(shape) <= WEBP_SIDE,
         ".tif": dtype.itemsize <= 8,
         ".tiff": dtype.itemsize <= 8,
@@ -63,6 +64,16 @@ def check_format(
     return suffix
 
 
+def suffix_for(channels: int, dtype: np.dtype, metadata: Metadata) -> str:
+    """PNG if it loses nothing, and else TIFF."""
+    is_plain = not (metadata.geo or metadata.white) and metadata.nodata is None
+    return ".png" if is_plain and _fits_png(channels, dtype) else ".tif"
+
+
+def _fits_png(channels: int, dtype: np.dtype) -> bool:
+    return channels in (1, 3) and dtype in (bool, np.uint8, np.uint16)
+
+
 def write(path: PathLike, picture: Picture) -> None:
     writer = WRITERS[check_format(path, picture.pixels.shape, picture.pixels.dtype)]
     with replacing(path) as draft:
@@ -72,8 +83,10 @@ def write(path: PathLike, picture: Picture) -> None:
 def _write_png(path: Path, picture: Picture) -> None:
     metadata, dtype = picture.metadata, picture.pixels.dtype
     options: dict[str, Any] = {"compress_level": PNG_LEVEL, "dpi": metadata.dpi}
+    if metadata.dpi and max(metadata.dpi) > PNG_DPI:
+        raise InputError("PNG cannot hold so fine a resolution; use .tif")
     if picture.palette is not None or (
-        metadata.nodata is not None and picture.pixels.shape[2] == 1
+        metadata.nodata is not None and picture.pixels.shape[2] == 1 and picture.alpha is None
     ):
         # One value stands for the unused pixels, so they need no channel of their own.
         if picture.used is not None:
@@ -133,6 +146,9 @@ def _write_tiff(path: Path, picture: Picture) -> None:
         pixels = picture.with_alpha()
     elif not is_marked and pixels.dtype.kind == "f":
         nodata, is_marked = np.nan, True
+    white = metadata.white if nodata is None or nodata <= (metadata.white or 0) else None
+    if pixels.dtype.kind == "b" and pixels.shape[2] > 1:  # readers disagree on how those are packed
+        pixels = pixels.astype(np.uint8)
     base = 3 if channels == 3 else 1
     layout: dict[str, Any] = {
         "compression": "zlib",
@@ -149,7 +165,7 @@ def _write_tiff(path: Path, picture: Picture) -> None:
             iccprofile=metadata.profile,
             resolution=metadata.dpi,
             extratags=_extra_tags(metadata, nodata),
-            **layout | _packing(metadata.white, pixels.dtype),
+            **layout | _packing(white, pixels.dtype),
         )
         if not (has_alpha or is_marked):  # GDAL's way, which adds no band
             file.write(picture.used, photometric="mask", subfiletype=4, **layout)

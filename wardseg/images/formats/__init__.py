@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...errors import WardsegError
 from ...files import PathLike, is_hdf5, leading_bytes
 from ..raster import Raster
+from .sidecars import with_world_file
 
 
 class Format(NamedTuple):
@@ -24,6 +25,7 @@ FORMATS = [
     Format("TIFF", rb"II[*+]\0|MM\0[*+]", "tiff", "read_tiff"),
     Format("WebP", rb"RIFF....WEBP", "vips", "read_webp"),
     Format("GIF", rb"GIF8[79]a", "vips", "read_gif"),
+    Format("AVIF", rb"....ftypavis", "pillow", "read_avif_sequence"),
     Format("AVIF", rb"....ftyp(....){0,8}avi[fs]", "vips", "read_avif"),
     Format("HEIC", rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)", "others", "read_heic"),
     Format("BMP", rb"BM....\0\0\0\0", "pillow", "read_bmp"),
@@ -38,7 +40,7 @@ def read_file(path: PathLike, page: int | None) -> Raster:
     if found is None and is_hdf5(path):
         raise WardsegError(f"{path} is an HDF5 file, not an image; a hierarchy opens with `load`")
     if found is None:
-        names = ", ".join(f.name for f in FORMATS)
+        names = ", ".join(dict.fromkeys(f.name for f in FORMATS))
         raise WardsegError(f"{path} is not an image in a known format ({names})")
     reader = getattr(importlib.import_module(f".{found.module}", __name__), found.reader)
     try:
@@ -50,6 +52,6 @@ def read_file(path: PathLike, page: int | None) -> Raster:
         raise WardsegError(
             f"{path} is a damaged or cut-off {found.name} file ({cause}); get a whole copy"
         ) from error
-    return replace(
-        raster, metadata=replace(raster.metadata, name=Path(path).name, format=found.name)
-    )
+    name = Path(path).name.encode(errors="replace").decode()  # a name need not be valid Unicode
+    raster = replace(raster, metadata=replace(raster.metadata, name=name, format=found.name))
+    return with_world_file(raster, Path(path))

@@ -30,8 +30,10 @@ def read_netpbm(path: Path, page: int | None) -> Raster:
 
     with netpbmfile.NetpbmFile(path) as file:
         check_image(str(path), file.height, file.width, file.depth, np.dtype(file.dtype))
-        number = choose_page(path, page, file.frames)
-        pixels = file.asarray().reshape(file.frames, file.height, file.width, file.depth)[number]
+        choose_page(path, page, 1)
+        if file.frames > 1:
+            raise WardsegError(f"{path} holds several images in a row; split it into one file each")
+        pixels = file.asarray().reshape(file.height, file.width, file.depth)
         if file.magicnumber in ("P1", "P4"):  # where one is black
             return from_array(np.where(pixels[..., 0], np.uint8(0), np.uint8(255)))
         metadata = Metadata(white=None if file.maxval in (255, 65535) else int(file.maxval))

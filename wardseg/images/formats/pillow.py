@@ -18,12 +18,20 @@ def read_bmp(path: Path, page: int | None) -> Raster:
         return from_pillow(image)
 
 
+def read_avif_sequence(path: Path, page: int | None) -> Raster:
+    """libvips would see only the first frame."""
+    with Image.open(path, formats=["AVIF"]) as image:
+        image.seek(choose_page(path, page, getattr(image, "n_frames", 1)))
+        return from_pillow(image)
+
+
 def from_pillow(image: Image.Image) -> Raster:
     """The present frame, with palettes and colour keys expanded, and upright."""
     image.load()  # a TIFF turns itself upright here, and drops its tag
     dpi = tuple(map(float, image.info.get("dpi", (0, 0))))
     metadata = Metadata(
         name=Path(str(getattr(image, "filename", ""))).name,
+        format=image.format or "",
         profile=image.info.get("icc_profile") or None,
         dpi=(dpi[0], dpi[1]) if min(dpi) > 1 else None,
     )
