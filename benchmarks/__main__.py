@@ -6,7 +6,7 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-from . import core, quality  # noqa: F401 (importing registers them)
+from . import core, explorer, quality  # noqa: F401 (importing registers them)
 from .harness import BENCHMARKS, Images
 
 PEERS = ["numpy", "pillow", "imagequant", "fastcluster", "scikit-learn"]

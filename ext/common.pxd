@@ -15,7 +15,14 @@ cdef extern from *:
     #else
     #define WARDSEG_CLONES
     #endif
+    #if defined(__GNUC__)
+    #define WARDSEG_PREFETCH(address) __builtin_prefetch(address)
+    #else
+    #define WARDSEG_PREFETCH(address)
+    #endif
     """
+    void prefetch "WARDSEG_PREFETCH"(const void* address) noexcept nogil
+
     # The return type of a function that is compiled once per instruction set, with all that it
     # calls. The loader picks the widest one that the CPU has. It returns nothing.
     ctypedef void vectorised "WARDSEG_CLONES void"

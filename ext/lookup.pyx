@@ -3,9 +3,12 @@
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from .common cimport node_t, size_type
+from .common cimport node_t, prefetch, size_type
 
 import numpy as np
+
+cdef enum:
+    RUN = 16  # short enough that the sums of several channels overlap in the processor
 
 
 cdef inline void copy_rows(
@@ -65,25 +68,41 @@ def class_means(
 ):
     """The weighted mean and the weight of classes 0 to ``n - 1``; zeros for an empty one.
 
-    Sums are taken from a member of the class, so a class of one value has exactly that mean.
+    Each mean is moved along as its points come, so a class of one value has just that mean.
     """
-    cdef size_type dims = points.shape[1], i, c, k
+    cdef size_type dims = points.shape[1], size = points.shape[0], start = 0, stop, i, c, k
+    cdef double total, weight, origin
     arrays = np.zeros((n, dims)), np.zeros(n)
-    cdef double[:, ::1] means = arrays[0], sums = np.zeros((n, dims))
+    cdef double[:, ::1] means = arrays[0]
     cdef double[::1] totals = arrays[1]
     with nogil:
-        for i in range(points.shape[0]):
-            k = classes[i]
-            if totals[k] == 0:
-                memcpy(&means[k, 0], &points[i, 0], dims * sizeof(double))
-            totals[k] += weights[i]
+        while start < size:  # a slice's classes are runs, which are summed in registers
+            k, stop, weight = classes[start], start, 0
+            if start + RUN < size:
+                prefetch(&means[classes[start + RUN], 0])
+                prefetch(&totals[classes[start + RUN]])
+            while stop < size and stop - start < RUN and classes[stop] == k:
+                weight += weights[stop]
+                stop += 1
             for c in range(dims):
-                sums[k, c] += weights[i] * (points[i, c] - means[k, c])
-        for k in range(n):
-            if totals[k] > 0:
-                for c in range(dims):
-                    means[k, c] += sums[k, c] / totals[k]
+                origin, total = means[k, c] if totals[k] else points[start, c], 0
+                for i in range(start, stop):
+                    total += weights[i] * (points[i, c] - origin)
+                means[k, c] = origin + total / (totals[k] + weight)
+            totals[k] += weight
+            start = stop
     return arrays
+
+
+def class_counts(const long long[::1] counts, const node_t[::1] classes, size_type n):
+    """The sum of ``counts`` in each class."""
+    totals_array = np.zeros(n, np.int64)
+    cdef long long[::1] totals = totals_array
+    cdef size_type i
+    with nogil:
+        for i in range(counts.shape[0]):
+            totals[classes[i]] += counts[i]
+    return totals_array
 
 
 def squared_distances(

@@ -89,6 +89,21 @@ def arcs_upward(const node_t[::1] parents):
     return arcs_array
 
 
+def label_ranges(const node_t[::1] starts, size_type size):
+    """Give each leaf the number of the last start at or before it. The first start is 0."""
+    labels_array = np.zeros(size, np.int32)
+    cdef node_t[::1] labels = labels_array
+    cdef node_t label = 0
+    cdef size_type k
+    with nogil:
+        for k in range(starts.shape[0]):
+            labels[starts[k]] = <node_t>k
+        for k in range(size):
+            label = labels[k] | (label & -<node_t>(labels[k] == 0))
+            labels[k] = label
+    return labels_array
+
+
 def range_ends(const node_t[::1] parents):
     """For each leaf of a tree in tree order, where the leaves under it end."""
     ends_array = np.arange(1, parents.shape[0] + 1, dtype=np.int32)

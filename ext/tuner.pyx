@@ -188,9 +188,15 @@ cdef class Tuner:
 
     cdef int settle(self, size_type passes) except -1 nogil:
         cdef size_type k
+        cdef double before
         for k in range(passes):
+            before = self.lloyd.within()
             self.aim(STRIDE if k % 2 else 1)
             self.lloyd.sweep(False)
+            # Overshooting a jump in the tree's shape can let one leaf swallow many.
+            if k % 2 and self.lloyd.within() > 1.1 * before:
+                self.aim(1)
+                self.lloyd.sweep(False)
             self.link()
         return 0
 

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from . import palettes, pictures
 from ._ext import lookup
+from .editing import Edit, Workshop
 from .errors import InputError
 from .files import PathLike
 from .leaves import WHOLE, IndexedImage, Leaves
 from .lloyd import error_of
 from .parallel import Team
+from .recipes import Recipe, save_recipe
 from .refining import refine
 from .tree import Tree
 
@@ -38,12 +40,12 @@ class Approximation:
         leaves: Leaves,
         classes: NDArray[np.int32],
         tree: Tree | None = None,
-        *,
-        is_slice: bool = False,
+        recipe: Recipe | None = None,
     ) -> None:
         self.n = int(classes.max()) + 1
         self._image, self._leaves, self._classes = image, leaves, classes
-        self._tree, self._is_slice = tree, is_slice
+        self._tree, self._recipe = tree, recipe
+        self._edits: tuple[Edit, ...] = ()  # since the partition that `_workshop` starts from
 
     def __repr__(self) -> str:
         return f"<Approximation of {self._image.shape} in {self.n} classes, {self.psnr:.2f} dB>"
@@ -61,7 +63,7 @@ class Approximation:
     @property
     def counts(self) -> NDArray[np.int64]:
         """The pixels in each class."""
-        return np.bincount(self._classes, self._leaves.counts, self.n).astype(np.int64)
+        return self._counts.copy()
 
     @cached_property
     def error(self) -> float:
@@ -123,7 +125,23 @@ class Approximation:
             classes = refine(self._leaves, self._classes, self.n, self.error, self._tree, team)
         if classes is self._classes:
             return self
-        return Approximation(self._image, self._leaves, classes, self._tree)
+        return self._followed_by(classes, "refine")
+
+    def split(self, label: int) -> "Approximation":
+        """Cut one class in two. Its part with more pixels keeps the label, and the other gets n."""
+        return self._edited("split", label)
+
+    def merge(self, a: int, b: int) -> "Approximation":
+        """Join two classes under the lower label. The last label moves into the gap."""
+        if a == b:
+            raise InputError(f"class {a} cannot be merged with itself")
+        return self._edited("merge", a, b)
+
+    def divisibility(self, label: int) -> float:
+        """How far `split` would lower the error."""
+        if self._tree is not None and self._is_slice:
+            return self._tree.divisibility(self.n, self._checked(label))
+        return self._workshop.divisibility(self._edits, self._checked(label))
 
     def table(self) -> list[dict[str, Any]]:
         """A record for each class: label, count, share of the used pixels, mean, and sRGB hex."""
@@ -153,8 +171,36 @@ class Approximation:
         shown = self._leaves.display.rgb(self._means)
         palettes.save_palette(path, self.table(), shown, self._image.metadata.name)
 
+    def save_edits(self, path: PathLike) -> None:
+        """Write, as JSON, the slice and the steps that led here, for `Hierarchy.replay`."""
+        if self._recipe is None or self._tree is None:
+            raise InputError("only what comes from a hierarchy's slice has edits to save")
+        save_recipe(path, self._recipe, self._tree, self._classes)
+
+    @property
+    def _is_slice(self) -> bool:
+        return self._recipe is not None and not self._recipe.steps
+
+    @cached_property
+    def _workshop(self) -> Workshop:
+        return Workshop(self._leaves, self._classes, self._tree if self._is_slice else None)
+
+    def _followed_by(self, classes: NDArray[np.int32], *step: Any) -> "Approximation":
+        recipe = self._recipe and self._recipe.then(*step)
+        return Approximation(self._image, self._leaves, classes, self._tree, recipe)
+
+    def _edited(self, name: str, *labels: int) -> "Approximation":
+        edits = (*self._edits, tuple(map(self._checked, labels)))
+        result = self._followed_by(self._workshop.classes_after(edits), name, *edits[-1])
+        result._workshop, result._edits = self._workshop, edits
+        return result
+
+    @cached_property
+    def _counts(self) -> NDArray[np.int64]:
+        return lookup.class_counts(self._leaves.counts, self._classes, self.n)
+
     def _checked(self, label: SupportsIndex) -> int:
-        if not 0 <= operator.index(label) < self.n:
+        if isinstance(label, bool) or not 0 <= operator.index(label) < self.n:
             raise InputError(f"there is no class {label}; the labels are 0 to {self.n - 1}")
         return operator.index(label)
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from .approximation import Approximation
 from .errors import InputError, WardsegError, checked_count
 from .files import PathLike
 from .leaves import WHOLE, IndexedImage
+from .recipes import Recipe, checksum, load_recipe
 from .tree import Tree
 
 
@@ -64,6 +66,7 @@ class Hierarchy:
             "space": self._tree.leaves.space.name,
             "channel_weights": self._tree.leaves.space.channel_weights,
             "weighted": self._tree.leaves.own_weights is not None,
+            "suggested": self.suggestions(),
             **copy.deepcopy(self._record),
         }
 
@@ -77,7 +80,44 @@ class Hierarchy:
             raise InputError("give either n, a number of classes, or psnr, in decibels")
         count = self._fewest_for(psnr) if psnr is not None else self._at_most(n, "n")
         tree = self._tree
-        return Approximation(self._image, tree.leaves, tree.classes(count), tree, is_slice=True)
+        return Approximation(self._image, tree.leaves, tree.classes(count), tree, Recipe(count))
+
+    def replay(self, path: PathLike) -> Approximation:
+        """Repeat edits of this hierarchy, saved by `Approximation.save_edits` or the explorer."""
+        recipe, expected = load_recipe(path, self._tree)
+        result = self.slice(recipe.n)
+        for name, *labels in recipe.steps:
+            result = getattr(result, name)(*labels)
+        if expected not in (None, checksum(result._classes)):
+            raise WardsegError(
+                f'{path} now leads to other classes; delete its "result" to accept them'
+            )
+        return result
+
+    def suggestions(self) -> list[int]:
+        """A few N up to 64 at which the curve bends most: the next split gains far less."""
+        gains = -np.diff(self.errors(66), append=0)[:65]
+        if len(gains) < 2 or not gains[0]:
+            return []
+        bends = np.diff(-np.log(np.maximum(gains, 1e-9 * gains[0])))  # by N, from 2
+        ns = np.arange(2, len(bends) + 2)
+        chosen: list[int] = []
+        # Even a featureless curve bends as 1 / N, so a bend counts for more at a larger N.
+        for n in ns[np.argsort(-bends * np.sqrt(ns), kind="stable")].tolist():
+            if bends[n - 2] > 0 and all(max(n, other) >= 1.7 * min(n, other) for other in chosen):
+                chosen.append(n)
+        return sorted(chosen[:4])
+
+    def view(
+        self, n: int = 8, *, bands: Sequence[int] | None = None, path: PathLike | None = None
+    ) -> None:
+        """Open the explorer at n classes, or save it to ``path`` as .png or as an .html page.
+
+        ``bands`` are the one or three channels to show, under a stretch.
+        """
+        from .viewer.launch import view
+
+        view(self, n, bands, path)
 
     def errors(self, n_max: int | None = None) -> NDArray[np.float64]:
         """The error curve: ``errors()[n - 1]`` is the error of ``slice(n)``, up to ``n_max``."""

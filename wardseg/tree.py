@@ -1,5 +1,6 @@
 """The finished forest, with its leaves in tree order, and the sequence in which it is cut."""
 
+import hashlib
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +49,27 @@ class Tree:
         self._known_costs = None if costs is None else costs.take(self._arcs)
         head = head or Head(np.zeros(1, np.int32), np.empty(0))
         self._starts, self._errors = head.starts, head.errors
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for two hierarchies only if they have the same leaves and the same tree."""
+        leaves = self.leaves
+        digest = hashlib.sha256(
+            repr((leaves.space.name, leaves.space.channel_weights, leaves.values.shape)).encode()
+        )
+        for array in (leaves.values.astype(np.float64), leaves.weights, self.parents):
+            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+        return digest.hexdigest()[:32]
+
+    def divisibility(self, n: int, label: int) -> float:
+        """What cutting one of n classes would gain: the cost of its first leaf's newest arc."""
+        starts = self.starts(n)
+        start = starts[label]
+        stop = starts[starts > start].min(initial=len(self.leaves))
+        children = np.flatnonzero(self.parents[start + 1 : stop] == start)
+        return (
+            float(self._costs[self._arcs == start + 1 + children[-1]][0]) if len(children) else 0.0
+        )
 
     def merges(self) -> NDArray[np.int32]:
         """The links that make the forest, children first."""
@@ -105,8 +127,7 @@ class Tree:
     def classes(self, n: int) -> NDArray[np.int32]:
         """The label of each leaf among n classes."""
         starts = self.starts(n)
-        labels = np.argsort(starts).astype(np.int32)
-        return np.repeat(labels, np.diff(starts[labels], append=len(self.leaves)))
+        return trees.label_ranges(starts, len(self.leaves))
 
     def split_labels(self, n: int) -> NDArray[np.int32]:
         """For classes 1 to n - 1, the label of the class that each came off."""

@@ -37,6 +37,8 @@ class KMeans:
         check_choice(self.metric, ("l2", "l1"), "metric")
         checked_count(self.attempts, "attempts")
         checked_count(self.max_iter, "max_iter")
+        if self.seed is not None and self.seed < 0:
+            raise InputError(f"seed must not be negative, not {self.seed}")
         if not self.tol >= 0:
             raise InputError(f"tol must not be negative, not {self.tol}")
 

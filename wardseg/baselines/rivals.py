@@ -56,6 +56,8 @@ def _opencv(indexed: Indexed, n: int, seed: int, team: Team) -> Classes:
 
     index = indexed.image.index[WHOLE].copy()
     points = indexed.leaves.points.astype(np.float32)[index[index >= 0]]
+    if n == 1:  # OpenCV would take a single pixel's channels for points
+        return np.minimum(index, 0)
     cv2.setRNGSeed(seed + 1)
     # The same stop as ours, which OpenCV wants as the largest move of one centre.
     move = float(np.sqrt(KMeans.tol * points.var(axis=0, dtype=np.float64).mean() / n))

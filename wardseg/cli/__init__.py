@@ -1,5 +1,6 @@
 """The ``wardseg`` command: arguments in, library calls, text out."""
 
+import io
 import logging
 import os
 import sys
@@ -22,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for module in (commands, compare):
         module.register(subparsers)
     logging.disable()  # decoders log what the error line says again
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     args = parser.parse_args(argv)
     try:
         args.run(args)
@@ -35,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        return _fail(str(error), 1)
     return 0
 
 

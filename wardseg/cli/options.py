@@ -21,6 +21,7 @@ BUILD_OPTIONS = (
     "channel_weights",
     "mask",
     "page",
+    "alpha",
     "weights",
     "balance",
 )
@@ -51,6 +52,10 @@ def counts(text: str) -> list[int]:
     return list(dict.fromkeys(count(part) for part in text.split(",")))
 
 
+def whole_numbers(text: str) -> list[int]:
+    return [int(part) for part in text.split(",")]
+
+
 def numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
@@ -73,6 +78,9 @@ def add_build_options(parser: Parser) -> None:
         help="the paper's method alone",
     )
     group.add_argument("--page", type=int, metavar="N", help="which page or frame, from 0")
+    group.add_argument(
+        "--alpha", action="store_true", default=None, help="the last band is transparency"
+    )
     group.add_argument("--space", choices=SPACES, help="where distances are measured")
     group.add_argument("--channel-weights", type=numbers, metavar="A,B,C", help="such as 0,1,1")
     group.add_argument("--weights", metavar="FILE", help="an image of each pixel's importance")

@@ -56,4 +56,6 @@ def describe(info: dict[str, Any]) -> list[str]:
         change = f"error {si['error_before']:.6g} before, {si['error_after']:.6g} after"
         rows.append(["superpixels", f"{info['n_superpixels']:,} ({info['superpixels']})"])
         rows.append(["SI", f"{si['steps']:,} steps, {change}"])
+    if info["suggested"]:
+        rows.append(["suggested N", ", ".join(map(str, info["suggested"]))])
     return columns(rows, left=2)

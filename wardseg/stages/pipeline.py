@@ -71,7 +71,7 @@ def build(
     mask : path, Pillow image or array, optional
         True, or not zero, on the pixels to use.
     alpha : bool
-        Whether an array's last channel is transparency. Files say so themselves.
+        Whether the last channel is transparency, where the source does not say so itself.
     page : int, optional
         Which page or frame, from 0, of a file that has several.
     weights : path, Pillow image or array, optional

@@ -1,0 +1,104 @@
+"""The palette as a column of classes in tree order, with the top of the tree beside it."""
+
+import math
+from bisect import bisect, insort
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._ext import trees
+from .._ext.forest import Forest
+from ..approximation import Approximation
+from ..images.display import Display
+from ..parallel import Team
+from ..stages.ward import ward_over
+from ..tree import Tree
+
+ROWS = 24  # up to so many classes get a row each; more share the column by their pixels
+
+
+class Outline:
+    """Geometry in a unit square, with y running down and the tree's root at x = 0.
+
+    Attributes
+    ----------
+    order : ndarray
+        The labels from top to bottom.
+    edges : ndarray
+        The y of the borders between them, from 0 to 1.
+    branches : ndarray, shape (B, 3, 2)
+        An elbow for each cluster of the top, from its parent's fork to its own.
+    branch_colours : ndarray, shape (B, 3)
+    """
+
+    def __init__(self, result: Approximation, display: Display) -> None:
+        self.order, cuts = _arrangement(result)
+        counts = result._counts.take(self.order)
+        self.has_rows = result.n <= ROWS
+        self.edges = np.append(0, np.cumsum(np.ones(result.n) if self.has_rows else counts))
+        self.edges = self.edges / (max(result.n, 8) if self.has_rows else self.edges[-1])
+
+        bounds, forks = [0, result.n], []
+        for cut in cuts:
+            forks.append((bounds[bisect(bounds, cut) - 1], cut, bounds[bisect(bounds, cut)]))
+            insort(bounds, cut)
+        # By cluster, as a range of the order: its fork's x and y, its pixels and its sum of values.
+        step = result.n // 20_000 + 1  # of very many classes, some are enough to colour a branch
+        sums = [
+            np.average(result._means[self.order[start:stop:step]], 0, counts[start:stop:step])
+            * counts[start:stop].sum()
+            for start, stop in pairwise(bounds)
+        ]
+        nodes = {
+            (start, stop): (
+                1.0,
+                (self.edges[start] + self.edges[stop]) / 2,
+                counts[start:stop].sum(),
+                total,
+            )
+            for start, stop, total in zip(bounds, bounds[1:], sums, strict=False)
+        }
+        branches, means = [], []
+        for rank, (start, cut, stop) in reversed(list(enumerate(forks, 1))):
+            parts = nodes[start, cut], nodes[cut, stop]
+            x, y = (
+                0.06 + 0.9 * math.log(rank) / math.log(len(forks) + 2),
+                (parts[0][1] + parts[1][1]) / 2,
+            )
+            nodes[start, stop] = x, y, parts[0][2] + parts[1][2], parts[0][3] + parts[1][3]
+            branches += [[(x, y), (x, part[1]), part[:2]] for part in parts]
+            means += [part[3] / part[2] for part in parts]
+        x, y, pixels, total = nodes[0, result.n]
+        self.branches = np.array([*branches, [(0, y), (0, y), (x, y)]])
+        self.branch_colours = display.rgb(np.array([*means, total / pixels]))
+
+    def label_at(self, y: float) -> int | None:
+        place = np.searchsorted(self.edges, y, "right") - 1
+        return int(self.order[place]) if 0 <= place < len(self.order) else None
+
+    def span(self, label: int) -> tuple[float, float]:
+        place = int(np.argmax(self.order == label))
+        return self.edges[place], self.edges[place + 1]
+
+
+def _arrangement(result: Approximation) -> tuple[NDArray, list[int]]:
+    """The labels in tree order, and the places in it of the first cuts."""
+    if result._is_slice and result._tree is not None:
+        places = np.flatnonzero(np.append(True, result._classes[1:] != result._classes[:-1]))
+        cuts = np.searchsorted(places, result._tree.starts(min(ROWS, result.n))[1:])
+        return result._classes.take(places), cuts.tolist()
+    # Refined and edited classes have left the hierarchy, so Ward gives them a tree.
+    leaves, labels = result._leaves, np.arange(result.n, dtype=np.int32)
+    classes = replace(
+        leaves,
+        values=result._means,
+        counts=result._counts,
+        own_weights=np.bincount(result._classes, leaves.weights).astype(float),
+    )
+    forest = Forest(classes.points, classes.weights, _trusted=True)
+    with Team() as team:
+        ward_over(forest, labels, team)
+    _, order, parents, costs = trees.tree_order(forest, result._counts, labels)
+    return order, Tree(classes, parents, costs).starts(min(ROWS, result.n))[1:].tolist()
