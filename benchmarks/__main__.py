@@ -6,10 +6,10 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-from . import core, explorer, quality  # noqa: F401 (importing registers them)
+from . import core, explorer, objects, quality  # noqa: F401 (importing registers them)
 from .harness import BENCHMARKS, Images
 
-PEERS = ["numpy", "pillow", "imagequant", "fastcluster", "scikit-learn"]
+PEERS = ["numpy", "pillow", "imagequant", "fastcluster", "scikit-learn", "higra"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

@@ -10,7 +10,7 @@ Threads may work on different clusters of one forest at once.
 
 cimport cython
 
-from .common cimport NONE, node_t, pool_means, size_type, ward_cost
+from .common cimport NONE, node_t, pool_means, prefetch, size_type, ward_cost
 
 import operator
 
@@ -46,7 +46,7 @@ cdef class Forest:
         n, self.dims = values.shape
         self.values, self.weights = values, weights
         self.parents, self.cycles, self.lasts, self.older = np.empty((4, n), np.int32)
-        self.costs, self.union_weights = np.empty((2, n))
+        self.costs, self.union_weights = np.empty(n), np.empty(n)
         self.union_means = np.empty((n, self.dims))
         self._patience = 1000 + 100 * n
         self.clear(n)
@@ -168,6 +168,32 @@ cdef class Forest:
                 roots[merges[k, 0]] = a
                 costs[k] = self.divisibility_of(a)
         return costs_array
+
+    def _link_plainly(self, const node_t[:, ::1] merges, node_t[::1] roots=None):
+        """As `_link_all`, for merges that need not be in order. Their costs are the true ones."""
+        cdef size_type k, ahead
+        cdef node_t a, b
+        cdef bint named = roots is not None
+        with nogil:
+            for k in range(merges.shape[0]):
+                a, b = merges[k, 0], merges[k, 1]
+                if named:
+                    a, b = roots[a], roots[b]
+                    roots[merges[k, 0]] = min(a, b)
+                elif k + 16 < merges.shape[0]:  # in order of cost, merges jump all over memory
+                    for ahead in range(2):
+                        prefetch(&self.lasts[merges[k + 16, ahead]])
+                        prefetch(self.mean_of(merges[k + 8, ahead]))
+                        prefetch(&self.weights[merges[k + 8, ahead]])
+                        prefetch(&self.union_weights[max(self.lasts[merges[k + 8, ahead]], 0)])
+                self.attach(a, b, self.cost_of(a, b))
+
+    def _costs_of(self, arcs):
+        return np.asarray(self.costs).take(arcs)
+
+    def _forget_means(self):
+        """Free all but the arcs and their costs. Nothing can be linked afterwards."""
+        self.values = self.union_means = self.weights = self.union_weights = None
 
     def _dissolve(self, const node_t[::1] roots, double finest=-1):
         """Cut clusters until no part is more divisible than ``finest``; by default, to nodes.

@@ -15,31 +15,36 @@ import numpy as np
 cdef struct Part:
     long long pixels
     node_t leaves
-    node_t lowest  # of its leaves
+    node_t lowest  # rank of its leaves
 
 
-def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] leaf_of):
+def tree_order(
+    Forest forest, const long long[::1] counts, const node_t[::1] leaf_of=None,
+    const node_t[::1] ranks=None
+):
     """Number the nodes of a fully linked forest in tree order.
 
-    Nodes stand for the leaves ``leaf_of``, which have ``counts`` pixels. Of two parts, the one with
-    more pixels comes first, or else the one that holds the lowest leaf. Returns each leaf's
-    position, and by position the leaf, the parent and the arc's cost.
+    Nodes stand for the leaves ``leaf_of``, which have ``counts`` pixels and ``ranks``; both are by
+    default just their numbers. Of two parts, the one with more pixels comes first, or else the one
+    that holds the lowest rank. Returns each leaf's position, and by position the leaf, the parent
+    and the arc that cuts there.
     """
     cdef size_type n = len(forest), k
-    arrays = np.empty(n, np.int32), np.empty(n, np.int32), np.zeros(n, np.int32), np.zeros(n)
-    cdef node_t[::1] numbers = arrays[0], order = arrays[1], parents = arrays[2]
-    cdef double[::1] costs = arrays[3]
+    cdef bint is_mapped = leaf_of is not None, is_ranked = ranks is not None
+    arrays = tuple([np.zeros(n, np.int32) for _ in range(4)])
+    cdef node_t[::1] numbers = arrays[0], order = arrays[1], parents = arrays[2], cuts = arrays[3]
     cdef node_t[::1] positions = np.zeros(n, np.int32)  # by node
     cdef node_t[::1] arcs = np.empty(n, np.int32)
     cdef Part[::1] parts = np.empty(n, [("pixels", "i8"), ("leaves", "i4"), ("lowest", "i4")])
     cdef node_t[::1] leads = np.empty(n, np.int32)  # leaves of the first part; negated if the arc's
-    cdef node_t arc, root, start, middle
+    cdef node_t arc, root, start, middle, leaf
     cdef Part old, new
     with nogil:
         if forest.list_arcs(0, arcs) != n - 1:
             raise ValueError("the forest is not one tree")
         for k in range(n):
-            parts[k] = Part(counts[leaf_of[k]], 1, leaf_of[k])
+            leaf = leaf_of[k] if is_mapped else <node_t>k
+            parts[k] = Part(counts[leaf], 1, ranks[leaf] if is_ranked else leaf)
         for k in range(n - 2, -1, -1):
             arc = arcs[k]
             root = forest.parents[arc]
@@ -59,9 +64,10 @@ def tree_order(Forest forest, const long long[::1] counts, const node_t[::1] lea
             middle = start + max(leads[k], -leads[k])
             positions[root] = start if leads[k] > 0 else middle
             positions[arc] = middle if leads[k] > 0 else start
-            parents[middle], costs[middle] = start, forest.costs[arc]
+            parents[middle], cuts[middle] = start, arc
         for k in range(n):
-            numbers[leaf_of[k]], order[positions[k]] = positions[k], leaf_of[k]
+            leaf = leaf_of[k] if is_mapped else <node_t>k
+            numbers[leaf], order[positions[k]] = positions[k], leaf
     return arrays
 
 

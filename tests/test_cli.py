@@ -22,7 +22,7 @@ def test_the_main_job(run, small):
     assert f"{hierarchy.info()['si']['steps']} steps" in run("info", "a.h5")[1]
     assert json.loads(run("info", "a.h5", "--json")[1])["n_leaves"] == hierarchy.n_leaves
     assert json.loads(run("palette", "in.png", "-n", 4, "--json")[1]) == hierarchy.slice(4).table()
-    assert len(run("palette", "a.h5", "-n", 4)[1].splitlines()) == 5
+    assert len(run("palette", "a.h5", "-n", 4)[1].splitlines()) == 6
     (result,) = json.loads(run("slice", "a.h5", "--psnr", 30, "-o", "q.png", "--json")[1])
     assert result["n"] == hierarchy.slice(psnr=30).n
 

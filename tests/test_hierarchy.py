@@ -10,6 +10,7 @@ WAYS = {
     "untuned": lambda shape: {"tune": False},
     "few": lambda shape: {"n_superpixels": 7},
     "exact": lambda shape: {"method": "exact"},
+    "regions": lambda shape: {"superpixels": "connected"},
     "grid": lambda shape: {"superpixels": "grid"},
     "labels": lambda shape: {"superpixels": np.indices(shape).sum(axis=0) // 7 * -3},
 }

@@ -8,18 +8,28 @@ from .baselines.otsu import otsu
 from .baselines.report import Comparison
 from .errors import WardsegError
 from .hierarchy import Hierarchy, load
+from .objects.detection import Detection
+from .objects.detectors import detect
+from .objects.hue_kmeans import HueKMeans
+from .objects.model import ColorModel
+from .stages.improving import improve
 from .stages.pipeline import build
 from .stages.ward import linkage
 
 __version__ = "0.1.0"
 __all__ = [
     "Approximation",
+    "ColorModel",
     "Comparison",
+    "Detection",
     "Forest",
     "Hierarchy",
+    "HueKMeans",
     "WardsegError",
     "build",
     "compare",
+    "detect",
+    "improve",
     "kmeans",
     "linkage",
     "load",

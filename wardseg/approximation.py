@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, SupportsIndex
 
@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from . import palettes, pictures
 from ._ext import lookup
 from .editing import Edit, Workshop
-from .errors import InputError
+from .errors import InputError, check_connectivity, checked_count
 from .files import PathLike
+from .indexing import Subject
 from .leaves import WHOLE, IndexedImage, Leaves
 from .lloyd import error_of
+from .objects.components import Tidying, despeckled, touch
+from .objects.names import HueRanges, families, name_colours, srgb_of
 from .parallel import Team
 from .recipes import Recipe, save_recipe
 from .refining import refine
@@ -116,11 +119,46 @@ class Approximation:
         ] = True
         return pictures.painted(self._image, self._classes, chosen, False)
 
+    def objects(
+        self,
+        labels: int | Iterable[int],
+        *,
+        min_area: int = 1,
+        largest: bool = False,
+        fill_holes: bool = False,
+        connectivity: int = 8,
+    ) -> list[dict[str, Any]]:
+        """The connected objects that some classes form, the largest first.
+
+        Each has its ``area``, its ``share`` of the used pixels, ``centroid`` (x, y), ``box`` (left,
+        top, right, bottom; the last two just outside), and its colour as ``mean`` and ``hex``.
+        Holes are filled first; then objects under ``min_area``, or all but the ``largest``, go.
+        """
+        tidying = Tidying(min_area, largest, fill_holes, connectivity)
+        return tidying.find(self.mask(labels), self._image, self._leaves)[1]
+
+    def despeckle(self, min_area: int, *, connectivity: int = 8) -> "Approximation":
+        """Give each region of under ``min_area`` pixels to the class that most surrounds it.
+
+        If a class had only such regions, the labels after it move down.
+        """
+        check_connectivity(connectivity)
+        labels = despeckled(self.labels, checked_count(min_area, "min_area"), connectivity)
+        subject = Subject.of(self._image, self._leaves)
+        with Team(self._image.workers) as team:
+            return Approximation._of_labels(subject, subject.labels_from(labels, team), team)
+
+    def families(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:
+        """The classes' colour names, with their ``count`` and ``share``, the commonest first."""
+        return families(*name_colours(srgb_of(self._leaves, self._means), hue_ranges), self._counts)
+
     def refine(self) -> "Approximation":
         """As many classes with a lower error, or at worst the same, no longer nested.
 
         Labels are matched to these ones, so that as many pixels as possible keep theirs.
         """
+        if self._tree is not None and self._tree.connectivity:
+            raise InputError("refining would break up connected classes; build by another method")
         with Team(self._image.workers) as team:
             classes = refine(self._leaves, self._classes, self.n, self.error, self._tree, team)
         if classes is self._classes:
@@ -135,6 +173,9 @@ class Approximation:
         """Join two classes under the lower label. The last label moves into the gap."""
         if a == b:
             raise InputError(f"class {a} cannot be merged with itself")
+        connectivity = self._tree and self._tree.connectivity
+        if connectivity and not touch(self.mask(a), self.mask(b), connectivity):
+            raise InputError(f"classes {a} and {b} do not touch, and this hierarchy is connected")
         return self._edited("merge", a, b)
 
     def divisibility(self, label: int) -> float:
@@ -143,14 +184,27 @@ class Approximation:
             return self._tree.divisibility(self.n, self._checked(label))
         return self._workshop.divisibility(self._edits, self._checked(label))
 
-    def table(self) -> list[dict[str, Any]]:
-        """A record for each class: label, count, share of the used pixels, mean, and sRGB hex."""
-        colouring, total = self._leaves.colouring, self._leaves.n_pixels
-        codes = colouring.hex(self._means) if colouring else [None] * self.n
-        rows = zip(self.counts.tolist(), self._means.tolist(), codes, strict=True)
+    def table(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:
+        """A record for each class: label, count, share of the used pixels, hex, name and mean."""
+        leaves, blank = self._leaves, [None] * self.n
+        codes: Sequence = blank
+        titles: Sequence = blank
+        if leaves.colouring:
+            names, chosen = name_colours(srgb_of(leaves, self._means), hue_ranges)
+            codes, titles = leaves.colouring.hex(self._means), [names[k] for k in chosen]
+        shares = self._counts / leaves.n_pixels
+        rows = zip(
+            range(self.n),
+            self._counts.tolist(),
+            shares.tolist(),
+            codes,
+            titles,
+            self._means.tolist(),
+            strict=True,
+        )
         return [
-            {"label": label, "count": count, "share": count / total, "hex": code, "mean": mean}
-            for label, (count, mean, code) in enumerate(rows)
+            dict(zip(("label", "count", "share", "hex", "name", "mean"), row, strict=True))
+            for row in rows
         ]
 
     def save(self, path: PathLike) -> None:
@@ -166,16 +220,23 @@ class Approximation:
         """Write `mask` as an image of 0 and 255."""
         pictures.save_mask(path, self.mask(labels), self._image.metadata)
 
-    def save_palette(self, path: PathLike) -> None:
+    def save_palette(self, path: PathLike, hue_ranges: HueRanges | None = None) -> None:
         """Write `table` as .csv, .json, .gpl (GIMP), .css, or a .png of swatches."""
         shown = self._leaves.display.rgb(self._means)
-        palettes.save_palette(path, self.table(), shown, self._image.metadata.name)
+        palettes.save_palette(path, self.table(hue_ranges), shown, self._image.metadata.name)
 
     def save_edits(self, path: PathLike) -> None:
         """Write, as JSON, the slice and the steps that led here, for `Hierarchy.replay`."""
         if self._recipe is None or self._tree is None:
             raise InputError("only what comes from a hierarchy's slice has edits to save")
         save_recipe(path, self._recipe, self._tree, self._classes)
+
+    @staticmethod
+    def _of_labels(subject: Subject, labels: NDArray[np.int32], team: Team) -> "Approximation":
+        """From the pixels' classes, numbered from 0, which may part a colour."""
+        image, leaves, classes = subject.index(team, labels)
+        assert classes is not None
+        return Approximation(image, leaves, classes)
 
     @property
     def _is_slice(self) -> bool:

@@ -99,6 +99,6 @@ class Workshop:
                     ward_over(self._forest, members, team)
             else:
                 merges = self._tree.merges()
-                self._forest._link_all(merges[inside[merges[:, 0]] & inside[merges[:, 1]]])
+                self._tree.link(self._forest, merges[inside[merges[:, 0]] & inside[merges[:, 1]]])
             self._grown[~root] = int(members[0])
         return root if root >= 0 else self._grown[~root]

@@ -28,6 +28,11 @@ def checked_count(value: SupportsIndex, name: str) -> int:
     return count
 
 
+def check_connectivity(connectivity: object) -> None:
+    if connectivity not in (4, 8):
+        raise InputError(f"connectivity must be 4 or 8, not {connectivity!r}")
+
+
 def check_choice(value: object, choices: Collection[str], name: str) -> None:
     """Refuse a value that is not one of the choices."""
     if not isinstance(value, str) or value not in choices:

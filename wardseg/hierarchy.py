@@ -13,7 +13,7 @@ from ._ext.forest import Forest
 from .approximation import Approximation
 from .errors import InputError, WardsegError, checked_count
 from .files import PathLike
-from .leaves import WHOLE, IndexedImage
+from .leaves import WHOLE, IndexedImage, Leaves
 from .recipes import Recipe, checksum, load_recipe
 from .tree import Tree
 
@@ -48,6 +48,15 @@ class Hierarchy:
         """The most classes that a slice can have."""
         return len(self._tree.leaves)
 
+    @property
+    def n_islands(self) -> int:
+        """The fewest classes that a slice can have: 1, unless connected and under a mask."""
+        return self._tree.islands
+
+    @property
+    def _leaves(self) -> Leaves:
+        return self._tree.leaves
+
     def info(self) -> dict[str, Any]:
         """The image's size and type, the build's settings, and what SI did, as plain values."""
         return {
@@ -66,6 +75,8 @@ class Hierarchy:
             "space": self._tree.leaves.space.name,
             "channel_weights": self._tree.leaves.space.channel_weights,
             "weighted": self._tree.leaves.own_weights is not None,
+            "connectivity": self._tree.connectivity,
+            "n_islands": self.n_islands,
             "suggested": self.suggestions(),
             **copy.deepcopy(self._record),
         }
@@ -80,6 +91,11 @@ class Hierarchy:
             raise InputError("give either n, a number of classes, or psnr, in decibels")
         count = self._fewest_for(psnr) if psnr is not None else self._at_most(n, "n")
         tree = self._tree
+        if count < tree.islands:
+            raise InputError(
+                f"the used pixels lie in {tree.islands:,} islands, which are never joined; "
+                "ask for at least as many classes"
+            )
         return Approximation(self._image, tree.leaves, tree.classes(count), tree, Recipe(count))
 
     def replay(self, path: PathLike) -> Approximation:
@@ -96,15 +112,19 @@ class Hierarchy:
 
     def suggestions(self) -> list[int]:
         """A few N up to 64 at which the curve bends most: the next split gains far less."""
-        gains = -np.diff(self.errors(66), append=0)[:65]
-        if len(gains) < 2 or not gains[0]:
+        gains = -np.diff(self._tree.errors(min(66, self.n_leaves)), append=0)[:65]
+        if len(gains) < 2 or not gains.any():
             return []
-        bends = np.diff(-np.log(np.maximum(gains, 1e-9 * gains[0])))  # by N, from 2
+        bends = np.diff(-np.log(np.maximum(gains, 1e-9 * gains.max())))  # by N, from 2
         ns = np.arange(2, len(bends) + 2)
         chosen: list[int] = []
         # Even a featureless curve bends as 1 / N, so a bend counts for more at a larger N.
         for n in ns[np.argsort(-bends * np.sqrt(ns), kind="stable")].tolist():
-            if bends[n - 2] > 0 and all(max(n, other) >= 1.7 * min(n, other) for other in chosen):
+            if (
+                n >= self.n_islands
+                and bends[n - 2] > 0
+                and all(max(n, other) >= 1.7 * min(n, other) for other in chosen)
+            ):
                 chosen.append(n)
         return sorted(chosen[:4])
 
@@ -122,16 +142,21 @@ class Hierarchy:
     def errors(self, n_max: int | None = None) -> NDArray[np.float64]:
         """The error curve: ``errors()[n - 1]`` is the error of ``slice(n)``, up to ``n_max``."""
         count = self.n_leaves if n_max is None else self._at_most(n_max, "n_max")
-        return self._tree.errors(count).copy()
+        errors = self._tree.errors(count).copy()
+        errors[: self.n_islands - 1] = np.nan
+        return errors
 
     def to_linkage(self, n: int) -> NDArray[np.float64]:
         """The classes of ``slice(n)`` as a SciPy linkage matrix, whose leaves are their labels."""
         count = self._at_most(n, "n")
+        if self.n_islands > 1:
+            raise InputError(
+                "a linkage matrix is one tree, and this hierarchy has separate islands"
+            )
         merges = np.column_stack(
             [self._tree.split_labels(count), np.arange(1, count, dtype=np.int32)]
         )
-        costs = np.sort(-np.diff(self._tree.errors(count)))
-        return trees.linkage_matrix(merges[::-1].copy(), costs)
+        return trees.linkage_matrix(merges[::-1].copy(), self._tree.gains(count)[::-1].copy())
 
     def forest(self) -> Forest:
         """An independent, fully linked `Forest` with a node per used pixel, in raster order."""
@@ -147,7 +172,10 @@ class Hierarchy:
         )
         copies = np.column_stack([first[index], nodes])
         forest._link_all(copies[copies[:, 0] != nodes])
-        forest._link_all(self._tree.merges(), first)
+        merges = self._tree.merges()
+        self._tree.link(
+            forest, merges[~np.isin(merges[:, 1], self._tree.starts(self.n_islands))], first
+        )
         return forest
 
     def save(self, path: PathLike) -> None:
@@ -180,7 +208,9 @@ class Hierarchy:
             n = min(32 * n, self.n_leaves)
         n = int(np.append(curve(n)[:-1] <= allowed, True).argmax()) + 1
         # Right at the border, what a slice reports decides.
-        if n > 1 and self.slice(n - 1).psnr >= psnr:
+        if n <= self.n_islands:
+            n = self.n_islands
+        elif self.slice(n - 1).psnr >= psnr:
             return n - 1
         return n + (n < self.n_leaves and self.slice(n).psnr < psnr)
 

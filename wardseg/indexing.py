@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._ext import regions
 from ._ext.checks import MAX_MAGNITUDE, MAX_WEIGHT, is_measurable, is_weighable
-from .distinct import find_distinct
+from .distinct import Distinct, find_distinct, look_up
 from .errors import InputError
 from .images.raster import Raster, both
-from .images.read import Source, read, read_beside
+from .images.read import Source, read, read_beside, read_mask
 from .images.spaces import Colouring, Space
-from .leaves import IndexedImage, Leaves
+from .leaves import WHOLE, IndexedImage, Leaves
 from .limits import MAX_CHANNELS, check_leaves, check_memory
 from .parallel import Team
 
@@ -61,31 +62,69 @@ class Subject:
             )
         return cls(raster, where, importance, float(balance))
 
+    @classmethod
+    def of(cls, image: IndexedImage, leaves: Leaves) -> "Subject":
+        """The image and the weights that leaves hold."""
+        index = image.index[WHOLE]
+        pixels = image.paint(np.vstack([leaves.values, np.zeros_like(leaves.values[:1])]))
+        alpha = None if image.alpha is None else image.alpha[WHOLE]
+        weights = None if leaves.own_weights is None else (leaves.weights / leaves.counts)[index]
+        raster = Raster(pixels, alpha, image.used(), image.metadata, len(image.shape) == 2)
+        return cls(raster, leaves.space, weights)
+
+    def masked(self, mask: Source) -> "Subject | None":
+        """Only the pixels under a mask; None if that leaves none."""
+        used = both(self.raster.used, read_mask(mask, self.raster))
+        is_empty = used is not None and not used.any()
+        return None if is_empty else replace(self, raster=replace(self.raster, used=used))
+
     def index(self, team: Team, labels: NDArray[np.int32] | None = None) -> Indexed:
         """Make a leaf of each value, in rising order; or of each value under each label."""
+        colours = self._colours(team)
+        if labels is None:
+            return self._indexed(colours, None, colours.counts, colours.numbers, team)
+        pairs, counts, index = find_distinct(
+            np.dstack([colours.numbers, labels]), self.raster.used, team
+        )
+        return self._indexed(colours, pairs[:, 0], counts, index, team)._replace(
+            labels=pairs[:, 1].copy()
+        )
+
+    def index_flat_regions(self, team: Team, connectivity: int) -> Indexed:
+        """Make a leaf of each connected region of one value, labelled with that value's rank."""
+        check_leaves(math.prod(self.raster.shape[:2]) // 4, self.raster.pixels.shape[2])
+        colours = self._colours(team)
+        index, ranks, counts = regions.flat_regions(colours.numbers, connectivity == 8)
+        return self._indexed(colours, ranks, counts, index, team)._replace(labels=ranks)
+
+    def _colours(self, team: Team) -> Distinct:
         raster = self.raster
         if raster.pixels.shape[2] > MAX_CHANNELS:
             raise InputError(
                 f"the limit is {MAX_CHANNELS:,} channels, and {raster.shape} has more; they go last"
             )
         check_memory("the pixel index", 4 * math.prod(raster.shape[:2]))
-        values, counts, index = find_distinct(raster.pixels, raster.used, team)
-        if not is_measurable(values):
+        colours = find_distinct(raster.pixels, raster.used, team)
+        if not is_measurable(colours.values):
             raise InputError(f"values must lie within ±{MAX_MAGNITUDE:g}; mask or scale the others")
-        colouring = Colouring.of(values, raster.metadata)
-        self.space.check(values, colouring)
-        areas, leaf_labels = counts, None
-        if labels is not None:
-            pairs, counts, index = find_distinct(np.dstack([index, labels]), raster.used, team)
-            values, areas, leaf_labels = values[pairs[:, 0]], areas[pairs[:, 0]], pairs[:, 1].copy()
-        check_leaves(*values.shape)
+        return colours
+
+    def _indexed(
+        self, colours: Distinct, ranks: NDArray | None, counts: NDArray, index: NDArray, team: Team
+    ) -> Indexed:
+        """Leaves whose colours have these ranks; by default, each colour is one."""
+        raster, colouring = self.raster, Colouring.of(colours.values, self.raster.metadata)
+        self.space.check(colours.values, colouring)
+        check_leaves(len(counts), colours.values.shape[1])
+        values = colours.values if ranks is None else look_up(colours.values, ranks, team)
         weights = None if self.weights is None else _sum_by_leaf(self.weights, index)
         if self.balance:
+            areas = colours.counts if ranks is None else colours.counts[ranks]
             weights = (counts if weights is None else weights) / areas**self.balance
         if weights is not None and not is_weighable(weights):
             raise InputError(f"weights must be zero, or from {1 / MAX_WEIGHT:g} to {MAX_WEIGHT:g}")
         image = IndexedImage(index, raster.alpha, raster.shape, raster.metadata, team.workers)
-        return Indexed(image, Leaves(values, counts, weights, self.space, colouring), leaf_labels)
+        return Indexed(image, Leaves(values, counts, weights, self.space, colouring))
 
     def labels_from(self, source: Source, team: Team) -> NDArray[np.int32]:
         """Number from 0 the distinct values or colours that a label image has on used pixels."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, check_choice
 from .files import PathLike, replacing
-from .tables import Record, as_csv, as_json, write_text
+from .tables import Record, as_csv, as_json, flattened, write_text
 
 SUFFIXES = (".csv", ".json", ".gpl", ".css", ".png")
 MOST_SWATCHES = 4096
@@ -33,7 +33,7 @@ def save_palette(
     elif suffix == ".json":
         write_text(path, as_json(table))
     elif suffix == ".csv":
-        write_text(path, as_csv([_flat(record) for record in table]))
+        write_text(path, as_csv([flattened(record) for record in table]))
     elif suffix == ".css":
         lines = [f"  --colour-{r['label']}: {r['hex']}; /* {_amount(r)} */\n" for r in table]
         write_text(path, f":root {{\n{''.join(lines)}}}\n")
@@ -46,11 +46,6 @@ def save_palette(
         write_text(
             path, f"GIMP Palette\nName: {' '.join(name.split()) or 'wardseg'}\n#\n{''.join(lines)}"
         )
-
-
-def _flat(record: Record) -> Record:
-    means = {f"mean_{channel}": value for channel, value in enumerate(record["mean"])}
-    return {key: value for key, value in record.items() if key != "mean"} | means
 
 
 def _amount(record: Record) -> str:

@@ -16,6 +16,18 @@ def as_json(data: Any) -> str:
     return json.dumps(json.loads(json.dumps(data), parse_constant=lambda _: None), indent=2) + "\n"
 
 
+def flattened(record: Record, parts: dict[str, list[str]] | None = None) -> Record:
+    """Give each item of a list a field of its own, named by ``parts`` or else numbered."""
+    flat: Record = {}
+    for key, value in record.items():
+        if isinstance(value, list):
+            names = (parts or {}).get(key) or [f"{key}_{k}" for k in range(len(value))]
+            flat |= dict(zip(names, value, strict=True))
+        else:
+            flat[key] = value
+    return flat
+
+
 def as_csv(records: Sequence[Record], fields: Sequence[str] | None = None) -> str:
     """One row a record. Text that a spreadsheet would run as a formula gets a leading quote."""
 

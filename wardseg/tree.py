@@ -35,6 +35,11 @@ class Tree:
         By arc. If absent, they come from linking the forest again when they are needed.
     head : Head, optional
         Levels that are known already.
+    connectivity : int, optional
+        Set if only touching clusters were merged. Costs then need not be in order, and ``head``
+        must have all the starts.
+    islands : int
+        The fewest classes: the links above them only make the forest one tree.
     """
 
     def __init__(
@@ -43,8 +48,11 @@ class Tree:
         parents: NDArray[np.int32],
         costs: NDArray[np.float64] | None = None,
         head: Head | None = None,
+        connectivity: int | None = None,
+        islands: int = 1,
     ) -> None:
         self.leaves, self.parents = leaves, parents
+        self.connectivity, self.islands = connectivity, islands
         self._arcs = trees.arcs_upward(parents)
         self._known_costs = None if costs is None else costs.take(self._arcs)
         head = head or Head(np.zeros(1, np.int32), np.empty(0))
@@ -87,11 +95,23 @@ class Tree:
             self._starts = np.append(self._starts, self._arcs[chosen])
         return self._starts[:n]
 
+    def gains(self, n: int) -> NDArray[np.float64]:
+        """By how much each cut up to n classes lowers the error."""
+        if self.connectivity is None:
+            return np.sort(self._costs)[::-1][: n - 1]
+        by_arc = np.empty(len(self.leaves))
+        by_arc[self._arcs] = self._costs
+        return by_arc[self.starts(n)[1:]]
+
+    def link(self, forest: Forest, merges: NDArray[np.int32], roots: NDArray | None = None) -> None:
+        """Make some of `merges` in a forest, as `Forest._link_all` does."""
+        (forest._link_all if self.connectivity is None else forest._link_plainly)(merges, roots)
+
     def errors(self, n: int) -> NDArray[np.float64]:
         """The error with 1 to n classes."""
         if n > len(self._errors):
             # Summing from the small end keeps the small errors exact, and the last one zero.
-            curve = np.append(np.cumsum(np.sort(self._costs))[::-1], 0.0)
+            curve = np.append(np.cumsum(self.gains(len(self.leaves))[::-1])[::-1], 0.0)
             curve[: len(self._errors)] = self._errors
             self._errors = curve
         return self._errors[:n]
@@ -120,9 +140,9 @@ class Tree:
         return total - np.cumsum(np.append(explained(np.array([0]), np.array([-1])), gains))
 
     def head(self) -> Head:
-        return Head(
-            self.starts(min(HEAD, len(self.leaves))), self.errors(min(HEAD, len(self.leaves)))
-        )
+        """What a file holds ready."""
+        n = min(HEAD, len(self.leaves))
+        return Head(self.starts(len(self.leaves) if self.connectivity else n), self.errors(n))
 
     def classes(self, n: int) -> NDArray[np.int32]:
         """The label of each leaf among n classes."""
@@ -142,4 +162,5 @@ class Tree:
         if self._known_costs is not None:
             return self._known_costs
         forest = Forest(self.leaves.points, self.leaves.weights, _trusted=True)
-        return forest._link_all(self.merges())
+        self.link(forest, self.merges())
+        return forest._costs_of(self._arcs)

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,10 +11,8 @@ import numpy as np
 from ..approximation import Approximation
 from ..errors import InputError, check_choice, checked_count
 from ..hierarchy import Hierarchy
-from ..images.raster import from_array
 from ..images.read import Source
-from ..indexing import Indexed, Subject
-from ..leaves import WHOLE
+from ..indexing import Subject
 from ..parallel import Progress, Team
 from ..stages.pipeline import Plan
 from .report import Comparison
@@ -102,15 +99,6 @@ def _timed(work: Callable[..., Result], *args: Any) -> tuple[Result, float]:
     return work(*args), time.perf_counter() - start
 
 
-def _subject_of(hierarchy: Hierarchy) -> Subject:
-    """The image and weights that a hierarchy holds."""
-    leaves, image = hierarchy._tree.leaves, hierarchy._image
-    index = image.index[WHOLE]
-    raster = from_array(leaves.values[index], metadata=image.metadata)
-    weights = None if leaves.own_weights is None else (leaves.weights / leaves.counts)[index]
-    return Subject(replace(raster, used=index >= 0), leaves.space, weights)
-
-
 class _Contest:
     """Runs the methods and gathers their rows. Every time runs from the pixels to their labels."""
 
@@ -121,7 +109,11 @@ class _Contest:
         if isinstance(source, Hierarchy):
             if options:
                 raise InputError(f"a hierarchy is built already, so it takes no {min(options)}")
-            self.subject, self.hierarchy, built = _subject_of(source), source, None
+            self.subject, self.hierarchy, built = (
+                Subject.of(source._image, source._leaves),
+                source,
+                None,
+            )
         else:
             plan = Plan(**{key: options.pop(key) for key in vars(Plan()) if key in options})
             self.subject = Subject.read(source, **options)
@@ -155,9 +147,9 @@ class _Contest:
 
     def by_pixel(self, labels: Source) -> Approximation:
         """Classes of the pixels, which may part a colour."""
-        parted: Indexed = self.subject.index(self.team, self.subject.labels_from(labels, self.team))
-        assert parted.labels is not None
-        return Approximation(parted.image, parted.leaves, parted.labels)
+        return Approximation._of_labels(
+            self.subject, self.subject.labels_from(labels, self.team), self.team
+        )
 
     def _exact(self) -> Hierarchy:
         if self.exact is None:

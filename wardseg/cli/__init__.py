@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import WardsegError
-from . import commands, compare
+from . import commands, compare, objects
 from .options import Parser
 
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"wardseg {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (commands, compare):
+    for module in (commands, compare, objects):
         module.register(subparsers)
     logging.disable()  # decoders log what the error line says again
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -29,6 +29,9 @@ def register(subparsers: Any) -> None:
     size.add_argument("--psnr", type=float, metavar="DB", help="the fewest colours that reach this")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="{n} stands for N")
     parser.add_argument("--edits", metavar="FILE.json", help="replay edits saved by the explorer")
+    parser.add_argument(
+        "--despeckle", type=options.count, metavar="PIXELS", help="absorb smaller regions"
+    )
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--labels", action="store_true", help="write each pixel's class as a number")
     kind.add_argument(
@@ -44,6 +47,7 @@ def register(subparsers: Any) -> None:
     parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
     parser.add_argument("-n", type=options.count, required=True, help="colours")
     parser.add_argument("-o", "--output", metavar="FILE", help=".csv, .json, .gpl, .css or .png")
+    options.add_hue_ranges(parser)
     parser.add_argument("--refine", action="store_true", help=REFINE_HELP)
     options.add_build_options(parser)
 
@@ -88,6 +92,7 @@ def run_slice(args: argparse.Namespace) -> None:
     with options.open_source(args) as hierarchy:
         for n, start in _starts(args, hierarchy):
             result = start.refine() if args.refine else start
+            result = result.despeckle(args.despeckle) if args.despeckle else result
             _save(args, result, _named(args.output, n))
             records.insert(
                 0,
@@ -145,9 +150,10 @@ def run_palette(args: argparse.Namespace) -> None:
     with options.open_source(args) as hierarchy:
         result = hierarchy.slice(args.n).refine() if args.refine else hierarchy.slice(args.n)
     if args.output:
-        result.save_palette(args.output)
-    table = result.table()
-    show(args, table, palette_lines(table))
+        result.save_palette(args.output, dict(args.hue_range))
+    table = result.table(dict(args.hue_range))
+    families = result.families(dict(args.hue_range)) if table[0]["name"] else []
+    show(args, table, palette_lines(table, families))
 
 
 def run_view(args: argparse.Namespace) -> None:

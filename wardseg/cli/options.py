@@ -12,19 +12,8 @@ from ..images.spaces import SPACES
 from ..stages.pipeline import METHODS, build
 from .progress import progress_bar
 
-BUILD_OPTIONS = (
-    "method",
-    "superpixels",
-    "n_superpixels",
-    "tune",
-    "space",
-    "channel_weights",
-    "mask",
-    "page",
-    "alpha",
-    "weights",
-    "balance",
-)
+METHOD_OPTIONS = ("method", "superpixels", "n_superpixels", "tune", "connectivity")
+IMAGE_OPTIONS = ("space", "channel_weights", "mask", "page", "alpha", "weights", "balance")
 
 
 class Parser(argparse.ArgumentParser):
@@ -60,34 +49,46 @@ def numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
 
-def add_build_options(parser: Parser) -> None:
-    group = parser.add_argument_group("building from an image")
-    group.add_argument("--method", choices=METHODS, help="default: superpixel, the three stages")
-    group.add_argument(
-        "--superpixels", metavar="KIND", help="color (default), grid, or a label image"
+def add_hue_ranges(parser: Any) -> None:
+    def hue_range(text: str) -> tuple[str, tuple[float, float]]:
+        name, degrees = text.split("=")
+        start, stop = map(float, degrees.split(":"))
+        return name, (start, stop)
+
+    parser.add_argument(
+        "--hue-range",
+        type=hue_range,
+        action="append",
+        default=[],
+        metavar="NAME=FROM:TO",
+        help="the hues that a name stands for, in degrees; may be repeated",
     )
-    group.add_argument("--n-superpixels", type=count, metavar="N", help="how many to make")
-    group.add_argument(
-        "--mask", metavar="FILE", help="an image that is not zero on the pixels to use"
-    )
-    group.add_argument(
-        "--no-tune",
-        dest="tune",
-        action="store_false",
-        default=None,
-        help="the paper's method alone",
-    )
-    group.add_argument("--page", type=int, metavar="N", help="which page or frame, from 0")
-    group.add_argument(
-        "--alpha", action="store_true", default=None, help="the last band is transparency"
-    )
-    group.add_argument("--space", choices=SPACES, help="where distances are measured")
-    group.add_argument("--channel-weights", type=numbers, metavar="A,B,C", help="such as 0,1,1")
-    group.add_argument("--weights", metavar="FILE", help="an image of each pixel's importance")
-    group.add_argument(
-        "--balance", type=float, metavar="0..1", help="1 weighs all distinct colours alike"
-    )
-    group.add_argument("--workers", type=count, metavar="N", help="threads (default: all cores)")
+
+
+def add_build_options(parser: Parser, method: bool = True) -> None:
+    add = parser.add_argument_group("building from an image").add_argument
+    if method:
+        add("--method", choices=METHODS, help="default: superpixel, the three stages")
+        add(
+            "--superpixels",
+            metavar="KIND",
+            help="color (default), grid, connected, or a label image",
+        )
+        add("--n-superpixels", type=count, metavar="N", help="how many to make")
+        add("--no-tune", dest="tune", action="store_false", default=None, help="leave out tuning")
+        add("--connectivity", type=int, choices=(4, 8), help="8: pixels touch at corners too")
+    add("--mask", metavar="FILE", help="an image that is not zero on the pixels to use")
+    add("--page", type=int, metavar="N", help="which page or frame, from 0")
+    add("--alpha", action="store_true", default=None, help="the last band is transparency")
+    add("--space", choices=SPACES, help="where distances are measured")
+    add("--channel-weights", type=numbers, metavar="A,B,C", help="such as 0,1,1")
+    add("--weights", metavar="FILE", help="an image of each pixel's importance")
+    add("--balance", type=float, metavar="0..1", help="1 weighs all distinct colours alike")
+    add("--workers", type=count, metavar="N", help="threads (default: all cores)")
+
+
+def flag(name: str) -> str:
+    return "--" + {"tune": "no-tune"}.get(name, name).replace("_", "-")
 
 
 def open_source(args: argparse.Namespace) -> Hierarchy:
@@ -95,8 +96,9 @@ def open_source(args: argparse.Namespace) -> Hierarchy:
     if not is_hdf5(args.source):
         return build_source(args)
     for name in given(args):
-        option = "--" + {"tune": "no-tune"}.get(name, name).replace("_", "-")
-        raise InputError(f"{args.source} is built already; give {option} with the image instead")
+        raise InputError(
+            f"{args.source} is built already; give {flag(name)} with the image instead"
+        )
     return load(args.source)
 
 
@@ -106,7 +108,11 @@ def build_source(args: argparse.Namespace) -> Hierarchy:
 
 
 def given(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in BUILD_OPTIONS if getattr(args, name) is not None}
+    return {
+        name: getattr(args, name)
+        for name in METHOD_OPTIONS + IMAGE_OPTIONS
+        if getattr(args, name, None) is not None
+    }
 
 
 def check_outputs(
@@ -114,7 +120,9 @@ def check_outputs(
 ) -> None:
     """Before any work, refuse outputs that cannot be written or that are among the inputs."""
     inputs = [
-        path for path in (args.source, args.mask, args.weights, args.superpixels, *read) if path
+        path
+        for path in (*map(vars(args).get, ("source", "mask", "weights", "superpixels")), *read)
+        if path
     ]
     for output in outputs:
         if check_destination(output).exists() and any(

@@ -16,13 +16,15 @@ def show(args: argparse.Namespace, result: Any, lines: Iterable[str]) -> None:
             print("".join(c if c.isprintable() else "?" for c in line))
 
 
-def palette_lines(table: list[dict[str, Any]]) -> list[str]:
+def palette_lines(table: list[dict[str, Any]], families: list[dict[str, Any]]) -> list[str]:
     rows = [
-        [str(r["label"]), r["hex"] or "", f"{r['count']:,}", f"{r['share']:.2%}"]
+        [str(r["label"]), r["hex"] or "", r["name"] or "", f"{r['count']:,}", f"{r['share']:.2%}"]
         + [f"{value:.5g}" for value in r["mean"]]
         for r in table
     ]
-    return columns([["label", "hex", "pixels", "share", "mean", *[""] * (len(rows[0]) - 5)], *rows])
+    headings = ["label", "hex", "name", "pixels", "share", "mean", *[""] * (len(rows[0]) - 6)]
+    summary = ", ".join(f"{family['name']} {family['share']:.1%}" for family in families)
+    return columns([headings, *rows]) + [summary] * bool(summary)
 
 
 def describe(info: dict[str, Any]) -> list[str]:
@@ -52,6 +54,10 @@ def describe(info: dict[str, Any]) -> list[str]:
     rows[2:2] = [["carries", ", ".join(filter(None, carried))]] * any(carried) + [
         ["note", note] for note in info["notes"]
     ]
+    if info["connectivity"]:
+        rows.append(
+            ["regions", f"{info['connectivity']}-connected, in {info['n_islands']:,} island(s)"]
+        )
     if si := info.get("si"):
         change = f"error {si['error_before']:.6g} before, {si['error_after']:.6g} after"
         rows.append(["superpixels", f"{info['n_superpixels']:,} ({info['superpixels']})"])

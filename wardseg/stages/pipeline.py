@@ -10,19 +10,27 @@ from numpy.typing import NDArray
 from .._ext import trees
 from .._ext.forest import Forest
 from ..distinct import renumber
-from ..errors import InputError, check_choice, checked_count
+from ..errors import InputError, check_choice, check_connectivity, checked_count
 from ..hierarchy import Hierarchy
 from ..images.read import Source
 from ..indexing import Subject
 from ..leaves import Leaves
 from ..parallel import Progress, Team
 from ..tree import Tree
+from .connected import connected_tree
 from .si import improve_clusters
-from .superpixels import Superpixels, by_colour, by_label, spatial_labels, superpixel_kind
+from .superpixels import (
+    Superpixels,
+    by_colour,
+    by_label,
+    spatial_count,
+    spatial_labels,
+    superpixel_kind,
+)
 from .tuning import TunedTop
 from .ward import ward_inside, ward_over
 
-METHODS = ("superpixel", "exact")
+METHODS = ("superpixel", "exact", "connected")
 
 
 class Linked(NamedTuple):
@@ -40,6 +48,7 @@ def build(
     superpixels: Source = "color",
     n_superpixels: int | None = None,
     tune: bool = True,
+    connectivity: int = 4,
     space: str = "native",
     channel_weights: Sequence[float] | None = None,
     mask: Source | None = None,
@@ -56,14 +65,16 @@ def build(
     ----------
     source : path, Pillow image or array, (H, W) or (H, W, C)
         Integers or floats. Transparent, NaN and infinite pixels are unused.
-    method : {"superpixel", "exact"}
-        The paper's three stages, or classical Ward.
-    superpixels : {"color", "grid"} or label image
+    method : {"superpixel", "exact", "connected"}
+        The paper's three stages; classical Ward; or Ward in which only clusters that touch merge.
+    superpixels : {"color", "grid", "connected"} or label image
         The first partition of the three stages.
     n_superpixels : int, optional
         How many to make; by default it follows the image.
     tune : bool
         With colour superpixels, tune the upper levels together. False is the paper's method alone.
+    connectivity : {4, 8}
+        Whether pixels that meet at a corner touch.
     space : {"native", "lab", "oklab", "yuv", "hsv"}
         Where distances are measured: in the stored values, or in a colour space.
     channel_weights : sequence of float, optional
@@ -83,7 +94,7 @@ def build(
     progress : callable, optional
         Called as ``progress(stage, done)``, with ``done`` from 0 to 1 within each named stage.
     """
-    plan = Plan(method, superpixels, n_superpixels, tune)
+    plan = Plan(method, superpixels, n_superpixels, tune, connectivity)
     subject = Subject.read(
         source,
         space=space,
@@ -106,9 +117,11 @@ class Plan:
     superpixels: Source = "color"
     n_superpixels: int | None = None
     tune: bool = True
+    connectivity: int = 4
 
     def __post_init__(self) -> None:
         check_choice(self.method, METHODS, "method")
+        check_connectivity(self.connectivity)
         is_default = superpixel_kind(self.superpixels) == "color" and self.n_superpixels is None
         if self.method != "superpixel" and not is_default:
             raise InputError(f'superpixels belong to method="superpixel", not to "{self.method}"')
@@ -117,7 +130,16 @@ class Plan:
 
     def run(self, subject: Subject, team: Team) -> Hierarchy:
         kind, count = superpixel_kind(self.superpixels), self.n_superpixels
-        labels = spatial_labels(kind, self.superpixels, count, subject, team)
+        record = {"method": self.method, "balance": subject.balance}
+        if self.method == "connected":
+            indexed = subject.index_flat_regions(team, self.connectivity)
+            return Hierarchy(
+                connected_tree(indexed, self.connectivity, team), indexed.image, record
+            )
+        if kind == "connected":
+            labels: NDArray | None = self._regions(subject, team)
+        else:
+            labels = spatial_labels(kind, self.superpixels, count, subject, team)
         image, leaves, leaf_labels = subject.index(team, labels)
         if self.method == "exact":
             linked = exact_ward(leaves, team)
@@ -129,9 +151,13 @@ class Plan:
         else:
             linked = three_stages(leaves, by_colour(leaves, count, team), kind, team)
         tree = _in_tree_order(linked, leaves, np.asarray(image.index), team)
-        return Hierarchy(
-            tree, image, {"method": self.method, "balance": subject.balance, **linked.record}
-        )
+        return Hierarchy(tree, image, record | linked.record)
+
+    def _regions(self, subject: Subject, team: Team) -> NDArray[np.int32]:
+        """Superpixels that are a slice of connected Ward."""
+        regions = Plan("connected", connectivity=self.connectivity).run(subject, team)
+        count = self.n_superpixels or max(spatial_count(regions.n_pixels), regions.n_islands)
+        return regions.slice(count).labels
 
 
 def three_stages(
@@ -165,6 +191,6 @@ def _unlinked(leaves: Leaves) -> tuple[Forest, NDArray[np.int32]]:
 def _in_tree_order(linked: Linked, leaves: Leaves, index: NDArray[np.int32], team: Team) -> Tree:
     """Number the leaves, in the index too, so that every cluster is a range of them."""
     # Leaves come in order of colour, so their old numbers settle which part keeps a label.
-    numbers, order, parents, costs = trees.tree_order(linked.forest, leaves.counts, linked.leaf_of)
+    numbers, order, parents, arcs = trees.tree_order(linked.forest, leaves.counts, linked.leaf_of)
     renumber(index, numbers, team)
-    return Tree(leaves.take(order, team), parents, costs)
+    return Tree(leaves.take(order, team), parents, linked.forest._costs_of(arcs))

@@ -15,11 +15,11 @@ from ..indexing import Subject
 from ..leaves import Leaves
 from ..parallel import Team
 
-KINDS = ("color", "grid")
+KINDS = ("color", "grid", "connected")
 COLOURS_PER_SUPERPIXEL = 6
 FEWEST_BY_COLOUR = 256
 MOST_BY_COLOUR = 4096
-GRID_CELLS = 1024
+MOST_SPATIAL = 1024
 
 
 class Superpixels(NamedTuple):
@@ -67,9 +67,14 @@ def spatial_labels(
     return subject.labels_from(source, team)
 
 
+def spatial_count(pixels: int) -> int:
+    """How many grid or connected superpixels to make by default."""
+    return min(MOST_SPATIAL, -(-pixels // 16))
+
+
 def _grid(height: int, width: int, count: int | None) -> NDArray[np.int32]:
     """Rectangles as near to square, and to ``count`` in number, as the image allows."""
-    count = min(count or min(GRID_CELLS, -(-height * width // 16)), height * width)
+    count = min(count or spatial_count(height * width), height * width)
     square = math.sqrt(count * height / width)
     fewest, most = -(-count // width), min(height, count)
     # Some freedom of shape usually finds a grid of exactly that many.

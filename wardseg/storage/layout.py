@@ -46,6 +46,8 @@ def save(path: PathLike, tree: Tree, image: IndexedImage, record: dict[str, Any]
     header = {
         "datasets": {name: data.shape for name, data in datasets.items()},
         "build": record,
+        "connected": tree.connectivity
+        and {"connectivity": tree.connectivity, "islands": tree.islands},
         "space": asdict(leaves.space),
         "images": [{"shape": image.shape, **asdict(replace(image.metadata, profile=None))}],
     }
@@ -165,9 +167,11 @@ def _read_tree(contents: _Contents, leaves: Leaves) -> Tree:
 
     errors = contents.array("levels/error").read().astype(np.float64)
     _require(errors.ndim == 1 and np.all(np.diff(errors, append=0) <= 0), "levels/error")
-    starts = contents.integers("levels/start", len(errors), np.int32, 0, n - 1)
-    tree = Tree(leaves, parents, head=Head(starts, errors))
-    _require(starts[0] == 0 and len(np.unique(starts)) == len(starts), "levels/start")
+    connected = contents.header["connected"] or {}
+    starts = contents.integers("levels/start", n if connected else len(errors), np.int32, 0, n - 1)
+    tree = Tree(leaves, parents, None, Head(starts, errors), **connected)
+    _require(tree.connectivity in (None, 4, 8) and tree.islands in range(1, n + 1), "the header")
+    _require(starts[0] == 0 and np.bincount(starts).max() == 1 and len(errors) <= n, "levels/start")
     # Each level must come off a class that an earlier one made.
     source = tree.split_labels(len(starts))
     _require(np.all((source >= 0) & (source < np.arange(1, len(starts)))), "levels/start")

@@ -13,7 +13,9 @@ from .state import Explorer
 def check_target(path: PathLike | None) -> None:
     """Refuse, before any work, a window without a display or a file of another kind."""
     if path is None:
-        window.check_display()
+        from ..windows import check_display
+
+        check_display("save the view with -o shot.png or -o page.html (path= in Python)")
     else:
         check_choice(Path(path).suffix.lower(), (".png", ".html"), "the view's suffix")
 

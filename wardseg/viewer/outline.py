@@ -100,5 +100,7 @@ def _arrangement(result: Approximation) -> tuple[NDArray, list[int]]:
     forest = Forest(classes.points, classes.weights, _trusted=True)
     with Team() as team:
         ward_over(forest, labels, team)
-    _, order, parents, costs = trees.tree_order(forest, result._counts, labels)
-    return order, Tree(classes, parents, costs).starts(min(ROWS, result.n))[1:].tolist()
+    _, order, parents, arcs = trees.tree_order(forest, result._counts)
+    return order, Tree(classes, parents, forest._costs_of(arcs)).starts(min(ROWS, result.n))[
+        1:
+    ].tolist()

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from .._ext import lookup
+from ..errors import InputError
 from ..files import PathLike
 from ..tables import write_text
 from .frames import EXTRA, Frames, Viewport, sample
@@ -29,7 +30,10 @@ def save_page(path: PathLike, explorer: Explorer) -> None:
     height, width = hierarchy.shape[:2]
     scale = min(1, math.sqrt(MOST_PIXELS / (height * width)), LONGEST_SIDE / max(height, width))
     view = Viewport((width, height), (max(round(width * scale), 1), max(round(height * scale), 1)))
-    finest = hierarchy.slice(max(LEVELS, min(explorer.current.n, 2 * LEVELS)))
+    least = hierarchy.n_islands
+    if least > 2 * LEVELS:
+        raise InputError(f"a page holds up to {2 * LEVELS} islands, and this image has {least:,}")
+    finest = hierarchy.slice(max(LEVELS + least - 1, min(explorer.current.n, 2 * LEVELS)))
     classes = np.append(finest._classes, finest.n + np.arange(len(EXTRA)))
     labels = classes[sample(hierarchy._image.index, view, hierarchy.n_leaves)].astype("<u2")
     tables = _tables(explorer, finest.n)
@@ -39,10 +43,11 @@ def save_page(path: PathLike, explorer: Explorer) -> None:
         width=view.pane[0],
         height=view.pane[1],
         start=min(explorer.current.n, finest.n),
-        curve=" ".join("{},{}".format(*level["point"]) for level in tables["levels"]),
+        curve=" ".join("{},{}".format(*level["point"]) for level in tables["levels"][least - 1 :]),
         suggested="".join(
             MARK.format(*tables["levels"][n - 1]["point"], n) for n in hierarchy.suggestions()
         ),
+        least=least,
         most=finest.n,
         original=_original(explorer, view),
         labels=_packed(labels.tobytes()),
@@ -55,7 +60,10 @@ def _tables(explorer: Explorer, most: int) -> dict:
     """For each N: the class of each finest class, the palette, and the point on the curve."""
     hierarchy, finest = explorer.hierarchy, explorer.hierarchy.slice(most)
     origins = hierarchy._tree.split_labels(most)
-    weights, errors = np.bincount(finest._classes, explorer.leaves.weights), hierarchy.errors(most)
+    weights, errors = (
+        np.bincount(finest._classes, explorer.leaves.weights),
+        hierarchy._tree.errors(most),
+    )
     logs = np.log(np.maximum(errors, max(errors[0] * 1e-6, 1e-300)))
     xs = CURVE[0] * np.log(np.arange(1, most + 1)) / math.log(max(most, 2))
     ys = CURVE[1] * (logs[0] - logs) / (logs[0] - logs[-1] or 1)

@@ -119,9 +119,9 @@ class CurvePanel:
 
     def __init__(self, ax: Axes, explorer: Explorer) -> None:
         self.ax, self._explorer, hierarchy = ax, explorer, explorer.hierarchy
-        errors = hierarchy.errors()
+        errors, least = hierarchy._tree.errors(hierarchy.n_leaves), hierarchy.n_islands
         ns = np.unique(
-            np.geomspace(1, max(int(np.count_nonzero(errors)), 1), 400).round().astype(int)
+            np.geomspace(least, max(int(np.count_nonzero(errors)), least), 400).round().astype(int)
         )
         ax.plot(ns, errors[ns - 1], color=TEXT, linewidth=1.2)
         self._floor = max(errors[ns[-1] - 1], errors[0] * 1e-6)

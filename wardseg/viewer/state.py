@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..approximation import Approximation
 from ..baselines.kmeans import KMeans
-from ..errors import InputError, WardsegError
+from ..errors import InputError, WardsegError, checked_count
 from ..hierarchy import Hierarchy
 from ..images.display import Display
 from ..images.write import suffix_for
@@ -37,7 +37,10 @@ class Explorer:
         self.selected: list[int] = []
         self.hovered: int | None = None
         self.rival: Approximation | None = None  # k-means at the same N
-        self._history, self._position = [hierarchy.slice(n)], 0
+        self._history, self._position = (
+            [hierarchy.slice(max(checked_count(n, "n"), hierarchy.n_islands))],
+            0,
+        )
         self._job: tuple[Future, Callable[[Any], None]] | None = None
         self._colours: dict[Approximation, NDArray[np.uint8]] = {}
         self.set_bands(bands)
@@ -84,7 +87,7 @@ class Explorer:
 
     def set_n(self, n: int) -> None:
         """Go to a slice. Edits stay within reach of `undo`; a run of plain slices is one step."""
-        n = min(max(n, 1), self.hierarchy.n_leaves)
+        n = min(max(n, self.hierarchy.n_islands), self.hierarchy.n_leaves)
         if n != self.current.n:
             self._advance(self.hierarchy.slice(n), replace=self.current._is_slice)
 

@@ -5,11 +5,9 @@ from functools import partial
 from typing import Any
 
 import matplotlib
-from matplotlib.backends import BackendFilter, backend_registry
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ..errors import WardsegError
 from ..files import PathLike, replacing
 from .screen import SIZE, Screen
 from .state import HINT, Explorer
@@ -139,17 +137,6 @@ class Controls:
                 if key in "coefb":  # a view is for looking at the whole
                     explorer.hovered = None
                 button.action()
-
-
-def check_display() -> None:
-    import matplotlib.pyplot as plt
-
-    headless = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)
-    if plt.get_backend().lower() in headless:
-        raise WardsegError(
-            "there is no display, or no toolkit such as Tk, to open a window on; save the view "
-            "with -o shot.png or -o page.html (path= in Python)"
-        )
 
 
 def show(explorer: Explorer) -> None:

@@ -1,0 +1,1 @@
+"""From colours to objects: components, colour names, and detectors."""

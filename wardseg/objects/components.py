@@ -1,0 +1,108 @@
+"""Connected objects in a mask, and speckles in a label image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._ext import regions
+from ..distinct import look_up
+from ..errors import check_connectivity, checked_count
+from ..leaves import WHOLE, IndexedImage, Leaves
+from ..matching import overlaps
+from ..parallel import Team
+from ..tables import Record
+
+FIELDS = ["area", "share", "centroid", "box", "hex", "mean"]
+
+
+@dataclass(frozen=True)
+class Tidying:
+    """Which objects of a mask count, as `Approximation.objects` documents."""
+
+    min_area: int = 1
+    largest: bool = False
+    fill_holes: bool = False
+    connectivity: int = 8
+
+    def __post_init__(self) -> None:
+        check_connectivity(self.connectivity)
+        checked_count(self.min_area or 1, "min_area")
+
+    def find(
+        self, mask: NDArray[np.bool_], image: IndexedImage, leaves: Leaves
+    ) -> tuple[NDArray[np.bool_], list[Record]]:
+        """The mask of the objects that count, and a record for each, the largest first."""
+        if not mask.any():
+            return mask, []
+        # Only the box around the mask needs work.
+        rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+        window = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        part, index = mask[window], image.index[window]
+        if self.fill_holes:
+            part = _filled(part, self.connectivity) & (index >= 0)
+        numbers, count = _label(part, self.connectivity)
+        sums, boxes = regions.measure(numbers, count, index, leaves.stored)
+        kept = np.argsort(-sums[:, 0], kind="stable")[: 1 if self.largest else None]
+        kept = kept[sums[kept, 0] >= self.min_area]
+        tidy = np.zeros_like(mask)
+        if len(kept) < count:
+            with Team(image.workers) as team:
+                part = look_up(np.bincount(kept + 1, minlength=count + 1) > 0, numbers, team)
+        tidy[window] = part
+        corner = [columns[0], rows[0]]
+        return tidy, _records(sums[kept], boxes[kept] + corner * 2, corner, leaves)
+
+
+def _label(mask: NDArray[np.bool_], connectivity: int) -> tuple[NDArray[np.int32], int]:
+    from scipy import ndimage
+
+    return ndimage.label(mask, ndimage.generate_binary_structure(2, connectivity // 4), np.int32)
+
+
+def _filled(mask: NDArray[np.bool_], connectivity: int) -> NDArray[np.bool_]:
+    """What is left around 8-connected objects is 4-connected, and the reverse."""
+    gaps, _ = _label(np.pad(~mask, 1, constant_values=True), 12 - connectivity)
+    return gaps[1:-1, 1:-1] != gaps[0, 0]
+
+
+def _records(sums: NDArray, boxes: NDArray, corner: list, leaves: Leaves) -> list[Record]:
+    areas, means = sums[:, 0], sums[:, 3:] / sums[:, :1]
+    codes = leaves.colouring.hex(means) if leaves.colouring and len(means) else [None] * len(means)
+    columns = areas.astype(int), areas / leaves.n_pixels, sums[:, 1:3] / sums[:, :1] + corner, boxes
+    rows = zip(*(column.tolist() for column in columns), codes, means.tolist(), strict=True)
+    return [dict(zip(FIELDS, row, strict=True)) for row in rows]
+
+
+def despeckled(labels: NDArray[np.int32], min_area: int, connectivity: int) -> NDArray[np.int32]:
+    """Give each region under ``min_area`` to the larger neighbour that it has most border with."""
+    while True:
+        numbers, kinds, sizes = regions.flat_regions(labels, connectivity == 8)
+        rank = np.append(sizes * len(sizes) + np.arange(len(sizes)), -1)  # no two alike
+        small = np.append(sizes < min_area, False)[numbers]
+        givers, takers = [], []
+        for here, there in _touching(connectivity):
+            giver, taker = numbers[here][small[here]], numbers[there][small[here]]
+            larger = rank[taker] > rank[giver]
+            givers.append(giver[larger])
+            takers.append(taker[larger])
+        if not any(map(len, givers)):
+            return labels
+        borders = overlaps(np.concatenate(givers), np.concatenate(takers))
+        order = np.argsort(borders.pixels, kind="stable")
+        target = np.arange(len(sizes))
+        target[borders.first[order]] = borders.second[order]
+        while not np.array_equal(target, further := target[target]):
+            target = further
+        labels = np.append(kinds[target], np.int32(-1))[numbers]
+
+
+def touch(first: NDArray[np.bool_], second: NDArray[np.bool_], connectivity: int) -> bool:
+    return any((first[here] & second[there]).any() for here, there in _touching(connectivity))
+
+
+def _touching(connectivity: int) -> list[tuple[tuple[slice, slice], tuple[slice, slice]]]:
+    """For each direction, the windows of the pixels that have a neighbour there, and of those."""
+    sides = {-1: slice(1, None), 0: WHOLE[0], 1: slice(None, -1)}
+    steps = [(dy, dx) for dy in sides for dx in sides if 0 < abs(dy) + abs(dx) <= connectivity // 4]
+    return [((sides[dy], sides[dx]), (sides[-dy], sides[-dx])) for dy, dx in steps]

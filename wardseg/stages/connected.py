@@ -1,0 +1,72 @@
+"""Connected Ward, in which only clusters that touch may merge."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._ext import trees
+from .._ext.connected import Merger
+from .._ext.forest import Forest
+from ..distinct import renumber
+from ..indexing import Indexed
+from ..leaves import Leaves
+from ..parallel import Team, spans
+from ..tree import Head, Tree
+
+STEP = 1 << 16  # leaves or links in one call
+BATCH_SHARE = 4  # a batch takes one in so many of the regions
+
+
+def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
+    """The tree over an image's flat regions, whose labels are their colours' ranks.
+
+    Costs may fall from one merge to the next, so the tree carries the order of all its cuts.
+    """
+    image, leaves, ranks = indexed
+    index = np.asarray(image.index)
+    merges, islands = _merges(index, leaves, connectivity, team)
+    forest = Forest(
+        leaves.space.convert(leaves.values, leaves.colouring), _weights(leaves), _trusted=True
+    )
+    for span in spans(len(merges), STEP):
+        team.report("linking", span.start / len(merges))
+        forest._link_plainly(merges[span])
+    forest._forget_means()  # nearly every pixel is a leaf, so memory counts
+    numbers, order, parents, arcs = trees.tree_order(forest, leaves.counts, None, ranks)
+    costs = forest._costs_of(arcs)
+    del forest
+    places = np.empty_like(arcs)
+    places[arcs] = np.arange(len(arcs), dtype=np.int32)
+    starts = np.append(np.int32(0), places[merges[::-1, 1]])
+    renumber(index, numbers, team)
+    return Tree(
+        leaves.take(order, team), parents, costs, Head(starts, np.empty(0)), connectivity, islands
+    )
+
+
+def _weights(leaves: Leaves, span: slice = slice(None)) -> NDArray[np.float64]:
+    """As ``leaves.weights``, which would keep them."""
+    return (
+        leaves.counts[span].astype(np.float64)
+        if leaves.own_weights is None
+        else leaves.own_weights[span]
+    )
+
+
+def _merges(
+    index: NDArray[np.int32], leaves: Leaves, connectivity: int, team: Team
+) -> tuple[NDArray[np.int32], int]:
+    dims = leaves.space.convert(leaves.values[:1], leaves.colouring).shape[1]
+    merger = Merger(index, len(leaves), dims, connectivity == 8)
+    for span in spans(len(leaves), STEP):
+        merger.describe(
+            span.start,
+            leaves.space.convert(leaves.values[span], leaves.colouring),
+            _weights(leaves, span),
+        )
+    for span in spans(len(leaves), STEP):
+        merger.start(span.start, span.stop)
+    made = 0
+    while len(batch := merger.next_batch(max((len(leaves) - made) // BATCH_SHARE, 256))):
+        team.report("connected Ward", made / len(leaves))
+        made = merger.run(batch, team.tick)
+    return merger.finish()
