@@ -50,9 +50,14 @@ def connected(images: Images) -> None:
     summary("faster", ratios, "15")
     _, photo = next(images.large())
     scenes = {
-        "photograph": lambda n: photo[: int(n**0.5), : int(n**0.5)],
+        "photograph": lambda n: np.asarray(
+            Image.fromarray(photo).resize((int(n**0.5),) * 2, Image.NEAREST)
+        ),
         "screenshot": screenshot,
         "drawing": drawing,
+        "noise": lambda n: np.random.default_rng(0).integers(
+            0, 256, (int(n**0.5), int(n**0.5), 3), np.uint8
+        ),
     }
     row("", "0.4 MP, ms", "4 MP, ms", "ratio", "bytes/pixel")
     with tempfile.TemporaryDirectory() as folder:
@@ -107,11 +112,12 @@ def ball(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 @benchmark
 def accuracy(images: Images) -> None:
     """the detectors on twenty drawn balls, and on plants with masks"""
-    scenes = [ball(np.random.default_rng(seed)) for seed in range(21)]
+    scenes = [ball(np.random.default_rng(seed)) for seed in range(24)]
+    model = wardseg.ColorModel.train(*zip(*(scene[:2] for scene in scenes[:4]), strict=True))
     row("centre of a ball, pixels off", "median", "worst")
-    for name, way in _ways(*scenes[0][:2], "red"):
+    for name, way in [*_ways(*scenes[0][:2], "red"), ("model of four frames", {"model": model})]:
         misses = []
-        for image, _, centre in scenes[1:]:
+        for image, _, centre in scenes[4:]:
             found = wardseg.detect(
                 image,
                 largest=True,

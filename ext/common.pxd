@@ -16,7 +16,8 @@ cdef extern from *:
     #define WARDSEG_CLONES
     #endif
     #if defined(__GNUC__)
-    #define WARDSEG_PREFETCH(address) __builtin_prefetch(address)
+    /* Without the empty statement, GCC drops calls of functions that only prefetch. */
+    #define WARDSEG_PREFETCH(address) ({ __builtin_prefetch(address); __asm__ volatile(""); })
     #else
     #define WARDSEG_PREFETCH(address)
     #endif
@@ -36,7 +37,7 @@ cdef inline double ward_cost(
     cdef size_type c
     for c in range(dims):
         squared += (a[c] - b[c]) * (a[c] - b[c])
-    return squared / (1 / weight_a + 1 / weight_b)
+    return squared * (weight_a * weight_b / (weight_a + weight_b))
 
 
 cdef inline void pool_means(

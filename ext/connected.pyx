@@ -28,7 +28,7 @@ import numpy as np
 
 cdef enum:
     HUB = 96  # neighbours
-    END = 0  # of a chain; no segment starts there
+    END = 0  # of a chain; an empty segment lies there
     AHEAD = 4  # entries between the steps of fetching
 
 
@@ -36,9 +36,9 @@ cdef struct Region:  # with three channels, one line of cache
     uint64_t entry  # UINT64_MAX if it has none
     double weight
     node_t parent  # towards the region that it is now part of
-    node_t partner
+    node_t partner  # once it has merged away: the other part's `lowest`
     node_t lowest  # of its leaves: its name in the forest
-    uint32_t mark  # the scan that last met it
+    uint32_t mark  # the scan that last met it; once it has merged away, the number of that merge
     uint32_t chain
     node_t degree  # at least its number of neighbours
 
@@ -61,7 +61,6 @@ cdef class Merger:
     cdef double[:, ::1] regions  # a Region, then its mean
     cdef uint32_t[::1] segments
     cdef node_t[::1] live  # names, some of which may have merged away
-    cdef node_t[:, ::1] merges
     cdef uint64_t[::1] heap
     cdef uint64_t names  # the mask of an entry's name
     cdef uint64_t limit  # entries up to this belong to the running batch
@@ -74,10 +73,10 @@ cdef class Merger:
         memory = np.zeros(size * width + 8)
         offset = -memory.ctypes.data % 64 // 8
         self.regions = memory[offset:offset + size * width].reshape(size, width)
-        self.merges, self.live = np.empty((size, 2), np.int32), np.arange(size, dtype=np.int32)
+        self.live = np.arange(size, dtype=np.int32)
         self.heap = np.empty(size // 4 + 16, np.uint64)
         self.n_live, self.allowance = size, 10_000_000 + 4 * size
-        cdef size_type name, used = 1
+        cdef size_type name, used = 2
         cdef Region* region
         with nogil:
             self.visit_borders(labels, diagonal, False)
@@ -85,7 +84,7 @@ cdef class Merger:
                 used += 2 + self.at(name).degree
         if used >= 2 ** 32:
             raise MemoryError("too many borders between regions")
-        self.segments, used = np.zeros(used, np.uint32), 1
+        self.segments, used = np.zeros(used, np.uint32), 2
         with nogil:
             for name in range(size):
                 region = self.at(name)
@@ -128,7 +127,8 @@ cdef class Merger:
                 count += region.entry <= self.limit
                 kept += region.parent == self.live[k]
             self.n_live = kept
-        return np.sort(batch_array[:count])
+        batch_array[:count].sort()
+        return batch_array[:count]
 
     def run(self, const uint64_t[::1] batch, tick):
         """Make the merges that a batch leads to, and return how many have been made in all."""
@@ -152,12 +152,21 @@ cdef class Merger:
 
     def finish(self):
         """The merges as roots of a forest, then those that would join the islands; the islands."""
-        cdef size_type name, made = self.n_merges
-        for name in range(self.size):
-            if self.at(name).parent == name and self.at(name).lowest:
-                self.merges[made, 0], self.merges[made, 1] = 0, self.at(name).lowest
-                made += 1
-        return np.asarray(self.merges)[:made], self.size - self.n_merges
+        cdef size_type name, joined = self.n_merges
+        cdef Region* region
+        self.segments = self.live = self.heap = None
+        merges_array = np.zeros((self.size - 1, 2), np.int32)
+        cdef node_t[:, ::1] merges = merges_array
+        with nogil:
+            for name in range(self.size):
+                region = self.at(name)
+                if region.parent != name:
+                    merges[region.mark, 0] = min(region.lowest, region.partner)
+                    merges[region.mark, 1] = max(region.lowest, region.partner)
+                elif region.lowest:
+                    merges[joined, 1] = region.lowest
+                    joined += 1
+        return merges_array, self.size - self.n_merges
 
     cdef inline Region* at(self, size_type name) noexcept nogil:
         return <Region*>&self.regions[name, 0]
@@ -253,8 +262,7 @@ cdef class Merger:
             self.allowance < 0 and keeper.degree > HUB >= joiner.degree
             and bits_of(weight) >> 44 == bits_of(keeper.weight) >> 44
         )
-        self.merges[self.n_merges, 0] = min(keeper.lowest, joiner.lowest)
-        self.merges[self.n_merges, 1] = max(keeper.lowest, joiner.lowest)
+        joiner.partner, joiner.mark = keeper.lowest, <uint32_t>self.n_merges
         self.n_merges += 1
         pool_means(
             mean_of(keeper), keeper.weight, mean_of(joiner), joiner.weight, self.dims,

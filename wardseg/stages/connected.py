@@ -13,7 +13,7 @@ from ..parallel import Team, spans
 from ..tree import Head, Tree
 
 STEP = 1 << 16  # leaves or links in one call
-BATCH_SHARE = 4  # a batch takes one in so many of the regions
+BATCH_SHARE = 6  # a batch takes one in so many of the regions
 
 
 def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
@@ -33,7 +33,7 @@ def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
     forest._forget_means()  # nearly every pixel is a leaf, so memory counts
     numbers, order, parents, arcs = trees.tree_order(forest, leaves.counts, None, ranks)
     costs = forest._costs_of(arcs)
-    del forest
+    del forest, ranks
     places = np.empty_like(arcs)
     places[arcs] = np.arange(len(arcs), dtype=np.int32)
     starts = np.append(np.int32(0), places[merges[::-1, 1]])
