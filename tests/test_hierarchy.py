@@ -201,6 +201,7 @@ def test_clear_errors(hierarchy, small, tmp_path):
     for call, message in [
         (lambda: wardseg.build(np.zeros((0, 4, 3))), "empty"),
         (lambda: wardseg.build(np.zeros(4)), "shape"),
+        (lambda: wardseg.build([small[..., 0], small[..., 1]]), "one image"),
         (lambda: wardseg.build(small.astype(complex)), "integers or floats"),
         (lambda: wardseg.build(small * 1e300), "within"),
         (lambda: wardseg.build(small, mask=np.zeros(small.shape[:2], bool)), "no pixel"),
@@ -239,3 +240,17 @@ def test_tuning_survives_leaves_that_fall_empty(seed):
     hierarchy = wardseg.build(image, weights=rng.random(image.shape[:2]) ** rng.choice([0, 9]))
     assert np.array_equal(hierarchy.slice(10**6).image(), image)
     assert np.all(np.diff(hierarchy.errors()) <= 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"n_superpixels": 1}, {"n_superpixels": 9, "tune": False}])
+def test_many_bands(photo, options):
+    rng = np.random.default_rng(0)
+    image = (photo[::2, ::2] @ rng.random((3, 40)) * 9 + rng.normal(0, 20, (100, 86, 40))).astype(
+        "i2"
+    )
+    hierarchy = wardseg.build(image, **options)
+    assert_sound(hierarchy, image, 4)
+    assert np.array_equal(
+        wardseg.build(image[::-1], workers=3, **options).errors(), hierarchy.errors()
+    )
+    assert options or hierarchy.slice(16).error < 1.15 * wardseg.kmeans(image, 16, attempts=3).error

@@ -67,6 +67,7 @@ def test_colour_names():
     for name, rgb in [
         *((name, ImageColor.getrgb(name)) for name in names),
         ("yellow", (227, 190, 60)),
+        ("green", (128, 128, 0)),
         ("red", (200, 10, 40)),
     ]:
         assert wardseg.build(np.array([[rgb]], np.uint8)).slice(1).table()[0]["name"] == name

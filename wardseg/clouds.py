@@ -47,6 +47,21 @@ class Frame(NamedTuple):
         return Cloud(cells.points, cells.weights, cells.starts, self.origin, self.scale)
 
 
+def principal_axes(
+    points: NDArray[np.float64], weights: NDArray[np.float64], count: int
+) -> NDArray[np.float64]:
+    """The ``count`` directions in which a sample of the points varies most, as rows."""
+    every = slice(None, None, len(points) // 8192 + 1)
+    centred = points[every] - np.average(points[every], 0, weights[every])
+    centred *= np.sqrt(weights[every] / weights[every].max())[:, None] / (
+        np.abs(centred).max() or 1
+    )
+    axes = np.linalg.eigh(centred.T @ centred).eigenvectors.T[::-1][:count]
+    # Fixing the signs and rounding hide the last digits, in which LAPACK's builds differ.
+    signs = np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])
+    return np.rint(axes * signs[:, None] * 4096) / 4096
+
+
 def cut_into_cells(
     points: NDArray[np.float64], weights: NDArray[np.float64], count: int, team: Team
 ) -> Cells:

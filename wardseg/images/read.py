@@ -27,6 +27,10 @@ def read(
         raster = read_file(source, page)
     elif page is not None:
         raise InputError("page belongs to a file; index an array, or seek in a Pillow image")
+    elif isinstance(source, list | tuple) and not all(
+        isinstance(row, list | tuple) for row in source
+    ):
+        raise InputError("give one image, not a list of them")
     elif hasattr(source, "getbands"):
         from .formats.pillow import from_pillow
 

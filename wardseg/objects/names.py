@@ -21,6 +21,7 @@ HUES = {
     "blue": (170, 260),
     "purple": (260, 335),
 }
+OLIVE = 57, 0.75  # from this hue on and under this value, a yellow looks green
 HUELESS = ("black", "grey", "white")
 FAINT = 50 / 255  # a saturation or value under this has no hue
 BRIGHT = 0.8  # from this value on, what has no hue is white
@@ -40,11 +41,18 @@ def name_colours(
     names = list(dict.fromkeys([*HUES, *HUELESS, *(ranges or {})]))
     hue, chroma, value = hue_chroma_value(rgb)
     chosen = np.zeros(len(rgb), np.int32)
-    for name, (start, stop) in [*HUES.items(), *(ranges or {}).items()]:
-        if not (0 <= start <= 360 and 0 <= stop <= 360):
-            raise InputError(f"the hues of {name} must be from 0 to 360 degrees")
-        after, before = hue >= start, hue < stop
-        chosen[after & before if start <= stop else after | before] = names.index(name)
+
+    def assign(spans: HueRanges) -> None:
+        for name, (start, stop) in spans.items():
+            if not (0 <= start <= 360 and 0 <= stop <= 360):
+                raise InputError(f"the hues of {name} must be from 0 to 360 degrees")
+            after, before = hue >= start, hue < stop
+            chosen[after & before if start <= stop else after | before] = names.index(name)
+
+    assign(HUES)
+    is_olive = (chosen == names.index("yellow")) & (hue >= OLIVE[0]) & (value < OLIVE[1])
+    chosen[is_olive] = names.index("green")
+    assign(ranges or {})
     hueless = (chroma < FAINT * value) | (value < FAINT)
     chosen[hueless] = len(HUES) + np.digitize(value[hueless], [FAINT, BRIGHT])
     return names, chosen

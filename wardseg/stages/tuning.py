@@ -14,9 +14,9 @@ from .._ext import trees
 from .._ext.cloud import BLOCK_POINTS, Cloud
 from .._ext.forest import Forest
 from .._ext.tuner import Tuner
-from ..clouds import Frame, cut_into_cells
+from ..clouds import Frame, cut_into_cells, principal_axes
 from ..leaves import Leaves
-from ..parallel import Team
+from ..parallel import Team, spans
 from .superpixels import Superpixels, colour_count
 
 
@@ -28,6 +28,7 @@ class Growth(NamedTuple):
 
 
 STARTS = 4
+MOST_CHANNELS = 16
 COARSE_CELLS, FINE_CELLS = 512, 4096
 ON_COARSE = Growth(32, 1.5, 3, 4)
 ON_FINE = Growth(256, 1.5, 3, 4), Growth(512, 2, 2, 2)
@@ -43,8 +44,13 @@ class TunedTop:
         self._importance = 1 / np.arange(1.0, 2 * self._count + 1)
         team.report("tuning", 0.0)
         n_cells = max(FINE_CELLS, len(leaves) // BLOCK_POINTS)
-        cells = cut_into_cells(leaves.points, leaves.weights, n_cells, team)
-        self._frame = Frame.around(leaves.points)
+        is_wide = leaves.points.shape[1] > MOST_CHANNELS
+        self._axes = (
+            principal_axes(leaves.points, leaves.weights, MOST_CHANNELS) if is_wide else None
+        )
+        points = self._projected(leaves.points)
+        cells = cut_into_cells(points, leaves.weights, n_cells, team)
+        self._frame = Frame.around(points)
         colours = self._frame.cloud(cells)
         fine = colours.coarsen(FINE_CELLS)
         coarse = fine.coarsen(COARSE_CELLS)
@@ -63,13 +69,23 @@ class TunedTop:
     def link_over(self, forest: Forest, roots: NDArray[np.int32]) -> None:
         """Link clusters as the top links the leaves that their means lie in, restoring order."""
         n_cells = len(roots) // BLOCK_POINTS + 1
-        cells = cut_into_cells(*forest._summarise(roots), n_cells, self._team)
+        means, weights = forest._summarise(roots)
+        cells = cut_into_cells(self._projected(means), weights, n_cells, self._team)
         places = self._top.place(self._frame.cloud(cells), self._team)
         totals, merges = self._top.tree
         # Each cluster joins its leaf, which starts with no root, and then the leaves join.
         joins = np.column_stack([places, len(totals) + cells.order])
         names = np.append(np.full(len(totals), -1, np.int32), roots)
         forest._link_all(np.concatenate([joins, merges]), names, reorder=True)
+
+    def _projected(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Boxes rule out few centres in many channels, so the top sees only the main directions."""
+        if self._axes is None:
+            return points
+        axes, parts = self._axes, spans(len(points), 4096)
+        return np.concatenate(
+            self._team.map(lambda part: np.einsum("ij,kj->ik", points[part], axes), parts)
+        )
 
     def _grow(self, cloud: Cloud, earlier: Tuner | None, *plan: Growth, seed: int = 0) -> Tuner:
         top = Tuner(cloud, min(plan[-1].leaves, self._count), self._importance, self._team, seed)

@@ -18,6 +18,8 @@ WALL_SHIFTS = (
     0.25,
     -0.25,
 )  # what one round leaves lies along its walls, so the next moves them
+FEW_CHANNELS = 4  # in which a k-d tree keeps Ward near linear
+CELL_SIZE = 40
 BATCH_SIZE = 8192  # nodes in one task of `ward_inside`
 
 
@@ -67,14 +69,47 @@ def ward_inside(
     """Link each group ``roots[bounds[k]:bounds[k + 1]]`` by Ward, and return the new roots."""
 
     def link_batch(batch: NDArray[np.int64]) -> None:
-        members = roots[batch[0] : batch[-1]].copy()
-        merges, _ = ward.ward_groups(*forest._summarise(members), batch - batch[0], team.tick)
-        forest._link_all(merges, members)
+        _link_groups(forest, roots[batch[0] : batch[-1]], batch - batch[0], team, reorder=False)
 
     edges = np.unique(np.searchsorted(bounds, [*range(0, len(roots), BATCH_SIZE), len(roots)]))
     batches = [bounds[first : last + 1] for first, last in pairwise(edges)]
     team.map(link_batch, batches, "Ward inside superpixels")
     return np.minimum.reduceat(roots, bounds[:-1])
+
+
+def _link_groups(
+    forest: Forest,
+    roots: NDArray[np.int32],
+    bounds: NDArray[np.int64],
+    team: Team,
+    *,
+    reorder: bool,
+) -> None:
+    """In many channels Ward is quadratic, so a large group is first built up from small cells."""
+    points, weights = forest._summarise(roots)
+    if points.shape[1] <= FEW_CHANNELS or np.diff(bounds).max() <= 4 * CELL_SIZE:
+        merges, _ = ward.ward_groups(points, weights, bounds, team.tick)
+        forest._link_all(merges, roots.copy(), reorder)
+        return
+    rows = cells.as_rows(points, weights)
+    starts = [
+        start
+        + np.sort(
+            cells.cut_cells(rows[start:stop], max((stop - start) // CELL_SIZE, 1), team.tick)[0]
+        )
+        for start, stop in pairwise(bounds)
+    ]
+    inner, members = np.concatenate([*starts, [len(roots)]]), roots[rows[:, -1].astype(np.intp)]
+    del points, rows
+    merges, _ = ward.ward_groups(*forest._summarise(members), inner, team.tick)
+    forest._link_all(merges, members.copy(), reorder)
+    _link_groups(
+        forest,
+        np.minimum.reduceat(members, inner[:-1]),
+        np.searchsorted(inner, bounds),
+        team,
+        reorder=True,
+    )
 
 
 def ward_merges(
