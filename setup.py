@@ -41,6 +41,7 @@ setup(
             "initializedcheck": checked,
             "wraparound": False,
             "cdivision": True,
+            "show_performance_hints": not checked,
             "auto_pickle": False,
         },
     ),

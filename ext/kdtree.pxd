@@ -43,6 +43,7 @@ cdef class ClusterTree:
     cdef void enclose(self, node_t name) noexcept nogil
     cdef void fit(self, node_t branch) noexcept nogil
     cdef void insert(self, node_t name) noexcept nogil
+    cdef void update(self, node_t name) noexcept nogil
     cdef void remove(self, node_t name) noexcept nogil
     cdef void merge(self, node_t keeper, node_t joiner) noexcept nogil
     cdef Neighbour nearest(self, node_t name, double bound) noexcept nogil

@@ -137,8 +137,18 @@ cdef class ClusterTree:
             return
         self.fill_slot(name, 0, spill.start + spill.count)
         spill.count += 1
-        spill.lightest = max(spill.lightest, 1 / self.weights[name])
+        self.update(name)
+
+    cdef void update(self, node_t name) noexcept nogil:
+        """Take in what was ``put`` for a cluster that is in the tree, and has not moved far."""
+        cdef node_t branch = self.leaf_of[name]
+        self.fill_slot(name, branch, self.slot_of[name])
         self.enclose(name)
+        while branch != NONE:
+            self.branches[branch].lightest = max(
+                self.branches[branch].lightest, 1 / self.weights[name]
+            )
+            branch = self.branches[branch].parent
 
     cdef void remove(self, node_t name) noexcept nogil:
         cdef Branch* leaf = &self.branches[self.leaf_of[name]]

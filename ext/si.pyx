@@ -68,7 +68,6 @@ cdef class Improver:
         if -self.cheapest.keys[self.cheapest_seat()] >= worthwhile:
             return False
         half = self.forest.detach(root)
-        self.vacate(worst)
         self.occupy(worst, root)
         self.occupy(self.spare, half)
 
@@ -76,7 +75,6 @@ cdef class Improver:
         b = self.partners[a]
         undone = (a == worst and b == self.spare) or (b == worst and a == self.spare)
         root = self.forest.attach_in_order(self.roots[a], self.roots[b])
-        self.vacate(a)
         self.vacate(b)
         self.occupy(a, root)
         self.spare = b
@@ -100,8 +98,12 @@ cdef class Improver:
         self.most_divisible.enter(seat, self.forest.divisibility_of(root))
 
     cdef void occupy(self, node_t seat, node_t root) noexcept nogil:
+        cdef bint was_empty = self.roots[seat] == NONE
         self.record(seat, root)
-        self.tree.insert(seat)
+        if was_empty:
+            self.tree.insert(seat)
+        else:
+            self.tree.update(seat)
         self.clock += 1
         self.changed[seat] = self.clock
         self.find_partner(seat)

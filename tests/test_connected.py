@@ -131,3 +131,13 @@ def test_improving_a_segmentation_and_its_hierarchy(photo, run):
         wardseg.improve(photo, given, linkage=poor[1:])
     np.save("l.npy", given[::4, ::4])
     assert "10 classes" in run("improve", "in.png", "l.npy", "-o", "better.png")[1]
+
+
+def test_comparing_despeckling_and_unlabelled_pixels(small):
+    hierarchy = wardseg.build(small, method="connected")
+    assert [row["method"] for row in wardseg.compare(hierarchy, 4).rows] == ["slice", "kmeans"]
+    tidy = hierarchy.slice(900).despeckle(3)
+    assert regions(tidy.labels, 4) == tidy.n
+    given = wardseg.build(small, mask=small[..., 0] > 30).slice(4).labels
+    assert np.array_equal(np.unique(wardseg.improve(small, given).labels), [-1, 0, 1, 2, 3])
+    assert wardseg.improve(small, given).n == 4

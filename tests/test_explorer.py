@@ -73,6 +73,8 @@ def test_history(hierarchy):
     for step in (explorer.undo, explorer.undo, explorer.undo, explorer.redo):
         explorer.attempt(step)
     assert np.array_equal(explorer.current.labels, hierarchy.slice(5).split(1).labels)
+    explorer.set_n(6)
+    assert np.array_equal(explorer.current.labels, hierarchy.slice(6).labels)
 
 
 def test_background_work_and_exports(hierarchy, photo, tmp_path):

@@ -183,3 +183,15 @@ def test_commands(run):
         assert np.count_nonzero(Image.open("k.png")) == int(found["area"])
     Path("m.json").write_text('{"format": "wardseg colour model", "version": 1, "mean": [1]}')
     assert "not a colour model" in run("detect", "1.png", "--model", "m.json")[2]
+
+
+@pytest.mark.parametrize("cluster", ["hue", "kmeans", "otsu"])
+def test_the_background_of_a_masked_image_is_at_the_masks_edge(cluster):
+    image, mask, centre = ball(0)
+    disc = np.hypot(*(np.indices(mask.shape)[::-1] - centre[:, None, None])) < 21
+    assert wardseg.detect(image, cluster=cluster, mask=disc).score(mask)["iou"] > 0.95
+
+
+def test_a_range_can_be_narrowed():
+    result = wardseg.build(np.array([[[255, 60, 0]]], np.uint8)).slice(1)
+    assert [result.table(ranges)[0]["name"] for ranges in ({}, {"red": (0, 5)})] == ["red", "other"]

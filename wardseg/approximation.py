@@ -137,11 +137,13 @@ class Approximation:
         tidying = Tidying(min_area, largest, fill_holes, connectivity)
         return tidying.find(self.mask(labels), self._image, self._leaves)[1]
 
-    def despeckle(self, min_area: int, *, connectivity: int = 8) -> "Approximation":
+    def despeckle(self, min_area: int, *, connectivity: int | None = None) -> "Approximation":
         """Give each region of under ``min_area`` pixels to the class that most surrounds it.
 
-        If a class had only such regions, the labels after it move down.
+        If a class had only such regions, the labels after it move down. ``connectivity`` is by
+        default a connected hierarchy's own, and else 8.
         """
+        connectivity = connectivity or (self._tree and self._tree.connectivity) or 8
         check_connectivity(connectivity)
         labels = despeckled(self.labels, checked_count(min_area, "min_area"), connectivity)
         subject = Subject.of(self._image, self._leaves)

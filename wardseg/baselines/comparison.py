@@ -129,8 +129,9 @@ class _Contest:
     def run(self, n: int, names: list[str], given: dict[str, Approximation]) -> None:
         reference, seconds = self._labelled(self.hierarchy.slice, n)
         self._add(n, "slice", reference, reference, seconds)
-        refined, seconds = self._labelled(lambda: self.hierarchy.slice(n).refine())
-        self._add(n, "refined", refined, reference, seconds)
+        if not self.hierarchy._tree.connectivity:
+            refined, seconds = self._labelled(lambda: self.hierarchy.slice(n).refine())
+            self._add(n, "refined", refined, reference, seconds)
         for name in names:
             if name == "exact":
                 result, seconds = self._labelled(self._exact().slice, n)

@@ -87,9 +87,13 @@ class Comparison:
     def verdict(self) -> list[str]:
         """Sentences on who has the lower error where, and on the time of the build."""
         sentences = []
-        for rival in dict.fromkeys(row["method"] for row in self.rows[2:]):
+        for rival in dict.fromkeys(row["method"] for row in self.rows):
             if rival not in ("slice", "refined"):
-                sentences += [self._contest(rival, "slice"), self._contest(rival, "refined")]
+                sentences += [
+                    self._contest(rival, ours)
+                    for ours in ("slice", "refined")
+                    if self._errors(ours)
+                ]
         for name, seconds in self.build_seconds.items():
             if seconds is not None:
                 who = "Exact Ward's build" if name == "exact" else "The build"

@@ -5,8 +5,11 @@ from contextlib import ExitStack
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..files import is_hdf5
+from ..images.write import check_format
 from ..objects.detection import check_detection
 from ..objects.detectors import CLUSTERINGS, detect
 from ..objects.hue_kmeans import HueKMeans
@@ -83,6 +86,8 @@ def run_detect(args: argparse.Namespace) -> None:
     options.check_outputs(
         args, [*args.output, *filter(None, [args.save_mask])], [args.truth, args.model]
     )
+    if args.save_mask:
+        check_format(args.save_mask, (1, 1, 1), np.dtype(np.uint8))
     connectivity, given = args.connectivity or 8, options.given(args)
     if args.method != "connected" and args.superpixels != "connected":
         args.connectivity, _ = None, given.pop("connectivity", None)
@@ -91,6 +96,8 @@ def run_detect(args: argparse.Namespace) -> None:
     steps = HueKMeans(
         args.gamma, args.median, args.neighbors, args.rgb_weights, args.bits, args.trim
     )
+    if steps != HueKMeans() and args.cluster != "hue":
+        raise InputError("--gamma, --median and the other steps belong with --cluster hue")
     with ExitStack() as stack:
         is_built = args.n is not None or is_hdf5(args.source)
         found = detect(

@@ -124,8 +124,12 @@ def check_outputs(
         for path in (*map(vars(args).get, ("source", "mask", "weights", "superpixels")), *read)
         if path
     ]
+    targets = set()
     for output in outputs:
-        if check_destination(output).exists() and any(
+        if (target := check_destination(output)) in targets:
+            raise InputError(f"{output} is named twice; give each output its own file")
+        targets.add(target)
+        if target.exists() and any(
             os.path.exists(path) and os.path.samefile(path, output) for path in inputs
         ):
             raise InputError(f"{output} is an input; name another file to write")

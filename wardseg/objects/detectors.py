@@ -16,7 +16,7 @@ from ..files import PathLike
 from ..hierarchy import Hierarchy
 from ..images.read import Source
 from ..indexing import Indexed, Subject
-from ..leaves import Leaves
+from ..leaves import WHOLE, Leaves
 from ..parallel import Progress, Team
 from ..stages.pipeline import build
 from .components import Tidying
@@ -112,7 +112,9 @@ def _indexed(source: Any, options: dict[str, Any], team: Team) -> Indexed:
 def _of_hue(leaves: Leaves, hue: Any, ranges: HueRanges | None) -> NDArray[np.bool_]:
     names, chosen = name_colours(srgb_of(leaves), ranges)
     if isinstance(hue, str | Iterable):
-        wanted = [name.replace("gray", "grey") for name in ([hue] if isinstance(hue, str) else hue)]
+        wanted = [
+            "grey" if name == "gray" else name for name in ([hue] if isinstance(hue, str) else hue)
+        ]
     else:
         found = [family["name"] for family in families(names, chosen, leaves.counts)]
         wanted = [name for name in found if name not in HUELESS][: checked_count(hue, "hue")]
@@ -159,10 +161,14 @@ def _classes(
         x, y = (int(at + 0.5) for at in point)
         leaf = index[slice(y, y + 1), slice(x, x + 1)][0, 0]
         return [] if leaf < 0 else int(result._classes[leaf])
-    # The background is what surrounds the picture; where that does not decide, the larger class.
-    every, ends = slice(None), (slice(0, 1), slice(-1, None))
-    rim = np.concatenate(
-        [index[window].ravel() for end in ends for window in ((end, every), (every, end))]
-    )
+    # The background is what surrounds the used pixels; failing that, the larger class.
+    whole, every = index[WHOLE], slice(None)
+    edges = [whole[window] for end in (0, -1) for window in ((end, every), (every, end))]
+    if (unused := whole < 0).any():
+        beside = np.pad(unused, 1)
+        edges.append(
+            whole[beside[2:, 1:-1] | beside[:-2, 1:-1] | beside[1:-1, 2:] | beside[1:-1, :-2]]
+        )
+    rim = np.concatenate(edges)
     on_rim = np.bincount(result._classes[rim[rim >= 0]], minlength=result.n)
     return [] if result.n == 1 else int(np.lexsort([result._counts, on_rim])[0])

@@ -38,7 +38,7 @@ def name_colours(
     rgb: NDArray[np.float64], ranges: HueRanges | None = None
 ) -> tuple[list[str], NDArray]:
     """The names, and which each sRGB colour has. Given ranges override the usual ones."""
-    names = list(dict.fromkeys([*HUES, *HUELESS, *(ranges or {})]))
+    names = list(dict.fromkeys([*HUES, *HUELESS, "other", *(ranges or {})]))
     hue, chroma, value = hue_chroma_value(rgb)
     chosen = np.zeros(len(rgb), np.int32)
 
@@ -52,6 +52,7 @@ def name_colours(
     assign(HUES)
     is_olive = (chosen == names.index("yellow")) & (hue >= OLIVE[0]) & (value < OLIVE[1])
     chosen[is_olive] = names.index("green")
+    chosen[np.isin(names, list(ranges or ()))[chosen]] = names.index("other")
     assign(ranges or {})
     hueless = (chroma < FAINT * value) | (value < FAINT)
     chosen[hueless] = len(HUES) + np.digitize(value[hueless], [FAINT, BRIGHT])

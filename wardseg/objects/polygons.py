@@ -42,6 +42,11 @@ class Marker:
     def mask(self) -> NDArray[np.bool_]:
         return np.asarray(self._mask.convert("L")) > 0
 
+    def finish(self) -> None:
+        """Close the polygon that is still being drawn."""
+        if len(self._selector.verts) >= 3:
+            self._add(self._selector.verts)
+
     def _new_selector(self) -> PolygonSelector:
         return PolygonSelector(self._ax, cast(Any, self._add), props={"color": "#ffb638"})
 
@@ -64,4 +69,5 @@ def draw_mask(source: Source) -> NDArray[np.bool_]:
         lambda event: plt.close(figure) if getattr(event, "key", "") == "enter" else None,
     )
     plt.show(block=True)
+    marker.finish()
     return marker.mask

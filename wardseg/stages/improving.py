@@ -9,7 +9,7 @@ from .._ext import lookup, trees
 from .._ext.forest import Forest
 from ..approximation import Approximation
 from ..errors import InputError
-from ..images.read import Source
+from ..images.read import Source, read_beside
 from ..indexing import Subject
 from ..matching import best_match, overlaps
 from ..parallel import Progress, Team
@@ -52,13 +52,19 @@ def improve(
     labels : label image
         Its distinct values, in rising order, are classes 0 to n - 1. The new classes are matched
         to them, so that as many pixels as possible keep their label. They need not be connected.
+        Pixels labelled -1, nodata or transparent are unused.
     linkage : SciPy linkage matrix, optional
         A hierarchy over those classes, to be regrouped until no part is more divisible than its
         whole.
     **options
         As for `kmeans`.
     """
-    subject = Subject.read(source, **options)
+    whole = Subject.read(source, **options)
+    marks = read_beside(labels, whole.raster, "label image")
+    is_labelled = (marks.pixels.astype(np.float64) != -1).any(axis=2)
+    subject = whole.masked(is_labelled if marks.used is None else is_labelled & marks.used)
+    if subject is None:
+        raise InputError("the label image gives no used pixel a class")
     with Team(workers, progress) as team:
         image, leaves, given = subject.index(team, subject.labels_from(labels, team))
         assert given is not None

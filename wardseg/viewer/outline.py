@@ -60,7 +60,7 @@ class Outline:
             )
             for start, stop, total in zip(bounds, bounds[1:], sums, strict=False)
         }
-        branches, means = [], []
+        branches, means, islands = [], [], result._tree.islands if result._tree else 1
         for rank, (start, cut, stop) in reversed(list(enumerate(forks, 1))):
             parts = nodes[start, cut], nodes[cut, stop]
             x, y = (
@@ -68,11 +68,15 @@ class Outline:
                 (parts[0][1] + parts[1][1]) / 2,
             )
             nodes[start, stop] = x, y, parts[0][2] + parts[1][2], parts[0][3] + parts[1][3]
-            branches += [[(x, y), (x, part[1]), part[:2]] for part in parts]
+            if rank >= islands:
+                branches += [[(x, y), (x, part[1]), part[:2]] for part in parts]
+            else:  # separate trees, each with just a stub
+                branches += [[(part[0] - 0.04, part[1]), part[:2], part[:2]] for part in parts]
             means += [part[3] / part[2] for part in parts]
         x, y, pixels, total = nodes[0, result.n]
-        self.branches = np.array([*branches, [(0, y), (0, y), (x, y)]])
-        self.branch_colours = display.rgb(np.array([*means, total / pixels]))
+        if islands == 1:
+            branches, means = [*branches, [(0, y), (0, y), (x, y)]], [*means, total / pixels]
+        self.branches, self.branch_colours = np.array(branches), display.rgb(np.array(means))
 
     def label_at(self, y: float) -> int | None:
         place = np.searchsorted(self.edges, y, "right") - 1

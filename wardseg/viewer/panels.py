@@ -125,7 +125,7 @@ class CurvePanel:
         )
         ax.plot(ns, errors[ns - 1], color=TEXT, linewidth=1.2)
         self._floor = max(errors[ns[-1] - 1], errors[0] * 1e-6)
-        if errors[0]:
+        if errors[least - 1]:
             ax.set(yscale="log", ylim=(self._floor / 2, errors[0] * 6))
             ax.yaxis.set_minor_locator(NullLocator())
         _count_axis(ax, hierarchy.n_leaves, 5)

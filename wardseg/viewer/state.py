@@ -88,7 +88,7 @@ class Explorer:
     def set_n(self, n: int) -> None:
         """Go to a slice. Edits stay within reach of `undo`; a run of plain slices is one step."""
         n = min(max(n, self.hierarchy.n_islands), self.hierarchy.n_leaves)
-        if n != self.current.n:
+        if n != self.current.n or not self.current._is_slice:
             self._advance(self.hierarchy.slice(n), replace=self.current._is_slice)
 
     def select(self, label: int | None, add: bool = False) -> None:
@@ -123,7 +123,10 @@ class Explorer:
         start = self.current
 
         def finish(result: Approximation) -> None:
-            if start is self.current and result is not start:
+            if start is not self.current:
+                self.message = "The classes changed meanwhile, so their refinement was dropped."
+                return
+            if result is not start:
                 self._advance(result)
             gain = 1 - result.error / start.error if start.error else 0
             self.message = f"Refining {start.n:,} classes lowered the error by {gain:.1%}."
