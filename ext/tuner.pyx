@@ -119,11 +119,13 @@ cdef class Tuner:
         Each step halves every leaf by some ``rounds`` of 2-means, and keeps the best of the cuts.
         """
         cdef size_type before = -1
+        cdef bint is_full = False  # the few leaves that tuning then empties are not made up for
         with nogil:
-            while before < self.n_merges < leaves - 1:
+            while before < self.n_merges < leaves - 1 and not is_full:
                 before = self.n_merges
                 self.halve(rounds)
                 self.prune(min(leaves, <size_type>ceil(factor * (before + 1))))
+                is_full = self.n_merges == leaves - 1
                 self.settle(passes)
 
     def place(self, Cloud cloud, team):
@@ -194,7 +196,7 @@ cdef class Tuner:
             self.aim(STRIDE if k % 2 else 1)
             self.lloyd.sweep(False)
             # Overshooting a jump in the tree's shape can let one leaf swallow many.
-            if k % 2 and self.lloyd.within() > 1.1 * before:
+            if k % 2 and self.lloyd.within() > 1.3 * before:
                 self.aim(1)
                 self.lloyd.sweep(False)
             self.link()

@@ -16,9 +16,9 @@ from ..leaves import Leaves
 from ..parallel import Team
 
 KINDS = ("color", "grid", "connected")
-COLOURS_PER_SUPERPIXEL = 6
+COLOURS_PER_SUPERPIXEL = 5
 FEWEST_BY_COLOUR = 256
-MOST_BY_COLOUR = 4096
+MOST_BY_COLOUR = 5120
 MOST_SPATIAL = 1024
 
 

@@ -31,8 +31,8 @@ STARTS = 4
 MOST_CHANNELS = 16
 COARSE_CELLS, FINE_CELLS = 512, 4096
 ON_COARSE = Growth(32, 1.5, 3, 4)
-ON_FINE = Growth(256, 1.5, 3, 4), Growth(512, 2, 2, 2)
-ON_COLOURS = Growth(2**31, 2, 1, 2)
+ON_FINE = Growth(256, 1.5, 3, 4), Growth(720, 2, 2, 2)
+ON_COLOURS = Growth(2**31, 2, 1, 3)
 
 
 class TunedTop:
