@@ -91,11 +91,11 @@ class Subject:
         )
 
     def index_flat_regions(self, team: Team, connectivity: int) -> Indexed:
-        """Make a leaf of each connected region of one value, labelled with that value's rank."""
+        """Make a leaf of each connected region of one value, in raster order."""
         check_leaves(math.prod(self.raster.shape[:2]) // 4, self.raster.pixels.shape[2])
         colours = self._colours(team)
         index, ranks, counts = regions.flat_regions(colours.numbers, connectivity == 8)
-        return self._indexed(colours, ranks, counts, index, team)._replace(labels=ranks)
+        return self._indexed(colours, ranks, counts, index, team)
 
     def _colours(self, team: Team) -> Distinct:
         raster = self.raster

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .._ext import trees
 from .._ext.connected import Merger
 from .._ext.forest import Forest
-from ..distinct import renumber
+from ..distinct import find_distinct, renumber
 from ..indexing import Indexed
 from ..leaves import Leaves
 from ..parallel import Team, spans
@@ -17,11 +17,11 @@ BATCH_SHARE = 6  # a batch takes one in so many of the regions
 
 
 def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
-    """The tree over an image's flat regions, whose labels are their colours' ranks.
+    """The tree over an image's flat regions.
 
     Costs may fall from one merge to the next, so the tree carries the order of all its cuts.
     """
-    image, leaves, ranks = indexed
+    image, leaves, _ = indexed
     index = np.asarray(image.index)
     merges, islands = _merges(index, leaves, connectivity, team)
     forest = Forest(
@@ -31,6 +31,7 @@ def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
         team.report("linking", span.start / len(merges))
         forest._link_plainly(merges[span])
     forest._forget_means()  # nearly every pixel is a leaf, so memory counts
+    ranks = find_distinct(leaves.values[:, None], None, team).numbers.ravel()
     numbers, order, parents, arcs = trees.tree_order(forest, leaves.counts, None, ranks)
     costs = forest._costs_of(arcs)
     del forest, ranks
