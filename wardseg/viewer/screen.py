@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D, Bbox, BboxTransformTo, ScaledTranslation
+from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
 from numpy.typing import NDArray
 
 from .artists import ACCENT, BACKGROUND, MUTED, PANEL, TEXT, Figures, Pixels
@@ -91,7 +91,7 @@ class Screen:
         self, x: float, y: float, text: str = "", *, corner: tuple[int, int], **style: Any
     ) -> Text:
         """A text so many inches from a corner of the figure."""
-        shift = ScaledTranslation(*corner, BboxTransformTo(self.figure.bbox))
+        shift = ScaledTranslation(*corner, cast(Any, self.figure.transFigure))
         usual: dict[str, Any] = {
             "color": TEXT,
             "size": 9.5,
