@@ -129,11 +129,12 @@ cdef struct Cell:
     Plane plane
 
 
-def cut_cells(double[:, ::1] rows, size_type n_cells, tick):
+def cut_cells(double[:, ::1] rows, size_type n_cells, tick, double[:, ::1] cuts=None):
     """Cut the cell with the most error until there are ``n_cells``, at most one a row.
 
     Returns the first row of each cell in the order they were made, so that any head of it is a
-    coarser partition, and the error of the cell that each was cut from.
+    coarser partition, and the error of the cell that each was cut from. ``cuts`` gets that cell's
+    number, and the plane's axis and position.
     """
     n_cells = min(n_cells, rows.shape[0])
     arrays = np.zeros(n_cells, np.int64), np.full(n_cells, np.inf)
@@ -146,6 +147,7 @@ def cut_cells(double[:, ::1] rows, size_type n_cells, tick):
     cdef size_type made, work = 0
     cdef node_t old
     cdef Cell cell
+    cdef bint is_recorded = cuts is not None
     with nogil:
         open_cell(rows, cells, 0, 0, rows.shape[0], worst)
         for made in range(1, n_cells):
@@ -153,6 +155,9 @@ def cut_cells(double[:, ::1] rows, size_type n_cells, tick):
             cell = cells[old]
             starts[made] = partition(rows, cell.start, cell.stop, cell.plane, scratch)
             errors[made] = cell.plane.error
+            if is_recorded:
+                cuts[made, 0], cuts[made, 1] = old, cell.plane.axis
+                cuts[made, 2] = cell.plane.position
             open_cell(rows, cells, old, cell.start, starts[made], worst)
             open_cell(rows, cells, <node_t>made, starts[made], cell.stop, worst)
             work += (cell.stop - cell.start) * rows.shape[1]

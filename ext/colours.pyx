@@ -1,13 +1,10 @@
-"""Finding the distinct pixel values. A pixel is a row of bytes, and equal means equal bits.
+"""Finding the distinct values among pixels of up to three bytes.
 
-Pixels of up to three bytes are marked in a bitmap of all 2^24, and a value's number is the count of
-marks before its own. Wider pixels go through a hash table. In both, ``used`` may be None, and an
-unused pixel gets the number -1.
+They are marked in a bitmap of all 2^24, and a value's number is the count of marks before its own.
+``used`` may be None, and an unused pixel gets the number -1.
 """
 
-cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
 
 from .common cimport size_type, vectorised
 
@@ -93,78 +90,3 @@ cdef vectorised number_pixels(
             counts[found] += 1
         else:
             numbers[i] = NO_NUMBER
-
-
-cdef inline uint64_t hash_bytes(const uint8_t* data, size_type width) noexcept nogil:
-    cdef uint64_t state = 0, word = 0
-    cdef size_type at = 0
-    while at < width:
-        if width - at >= 8:
-            memcpy(&word, data + at, 8)
-            at += 8
-        else:
-            while at < width:
-                word = word << 8 | data[at]
-                at += 1
-        state = (state ^ word) * 0x9E3779B97F4A7C15ULL
-        state ^= state >> 32
-    return state * 0xD6E8FEB86659FD93ULL
-
-
-@cython.final
-cdef class ValueSet:
-    """Numbers pixels of ``width`` bytes in the order that their values first appear."""
-
-    cdef size_type count
-    cdef int shift  # takes a hash to a place in the table
-    cdef uint8_t[:, ::1] values  # by number
-    cdef long long[::1] counts  # by number
-    cdef uint32_t[::1] table  # numbers, by open addressing; at most half full
-
-    def __init__(self, size_type width):
-        self.values, self.counts = np.empty((0, width), np.uint8), np.empty(0, np.int64)
-
-    def found(self):
-        """The values so far, and the pixels of each."""
-        return np.asarray(self.values)[:self.count], np.asarray(self.counts)[:self.count]
-
-    def number(self, const uint8_t[:, ::1] pixels, const uint8_t[::1] used, uint32_t[::1] numbers):
-        """Write each pixel's number into ``numbers``."""
-        cdef size_type i, place
-        cdef bint all_used = used is None
-        if self.count + pixels.shape[0] > self.values.shape[0]:
-            self.grow(self.count + pixels.shape[0])
-        with nogil:
-            for i in range(pixels.shape[0]):
-                if not (all_used or used[i]):
-                    numbers[i] = NO_NUMBER
-                    continue
-                place = self.place_of(&pixels[i, 0])
-                if self.table[place] == NO_NUMBER:
-                    self.table[place] = <uint32_t>self.count
-                    memcpy(&self.values[self.count, 0], &pixels[i, 0], pixels.shape[1])
-                    self.count += 1
-                numbers[i] = self.table[place]
-                self.counts[numbers[i]] += 1
-
-    cdef grow(self, size_type needed):
-        cdef size_type k
-        bits = int(needed).bit_length()
-        values = np.empty((1 << bits, self.values.shape[1]), np.uint8)
-        counts = np.zeros(1 << bits, np.int64)
-        values[:self.count], counts[:self.count] = self.found()
-        self.values, self.counts = values, counts
-        self.table, self.shift = np.full(2 << bits, NO_NUMBER, np.uint32), 63 - bits
-        with nogil:
-            for k in range(self.count):
-                self.table[self.place_of(&self.values[k, 0])] = <uint32_t>k
-
-    cdef inline size_type place_of(self, const uint8_t* pixel) noexcept nogil:
-        """Where a value is in the table, or would go."""
-        cdef size_type width = self.values.shape[1]
-        cdef size_type place = hash_bytes(pixel, width) >> self.shift
-        while self.table[place] != NO_NUMBER:
-            if memcmp(&self.values[self.table[place], 0], pixel, width) == 0:
-                break
-            place = (place + 1) & (self.table.shape[0] - 1)
-        return place

@@ -3,7 +3,8 @@
 An arc is named by the node that it leaves. It also stands for the cluster that its link made, whose
 two parts are the arcs ``older[arc]`` and ``lasts[arc]``; where one is NONE, that part is the single
 node ``parents[arc]`` or ``arc``. Each arc keeps its cluster's weight and mean, so a cut does no
-arithmetic and restores everything exactly.
+arithmetic and restores everything exactly. A root has no arc, so its row holds its own node's
+value and weight; the given values are read only to put that back, and may be single precision.
 
 Threads may work on different clusters of one forest at once.
 """
@@ -19,6 +20,7 @@ import numpy as np
 from .checks import checked_points
 from .ward import ward_groups
 
+RUN = 1 << 17  # nodes that one thread sets up at a time
 cdef double ROUNDING = 1e-12  # costs this close, relatively, count as equal
 
 
@@ -40,16 +42,23 @@ cdef class Forest:
         A positive weight for each node; one by default.
     """
 
-    def __cinit__(self, values, weights=None, *, bint _trusted=False):
+    def __cinit__(self, values, weights=None, *, bint _trusted=False, _team=None):
         if not _trusted:
             values, weights = checked_points(values, weights, "values")
         n, self.dims = values.shape
-        self.values, self.weights = values, weights
+        self.weights, self.is_single = weights, values.dtype == np.float32
+        if self.is_single:
+            self.single_values = values
+        else:
+            self.values = values
         self.parents, self.cycles, self.lasts, self.older = np.empty((4, n), np.int32)
         self.costs, self.union_weights = np.empty(n), np.empty(n)
         self.union_means = np.empty((n, self.dims))
         self._patience = 1000 + 100 * n
-        self.clear(n)
+        if _team is None:
+            self.clear(0, n)
+        else:
+            _team.map(lambda start: self._clear(start, min(start + RUN, n)), range(0, n, RUN))
 
     def __len__(self):
         return self.parents.shape[0]
@@ -58,7 +67,8 @@ cdef class Forest:
         roots = np.flatnonzero(self.parent == np.arange(len(self)))
         merges = [self._merges(root) for root in roots]
         state = np.concatenate(merges), np.array(self.costs)
-        return Forest, (np.array(self.values), np.array(self.weights)), state
+        values = np.array(self.single_values) if self.is_single else np.array(self.values)
+        return Forest, (values, np.array(self.weights)), state
 
     def __setstate__(self, state):
         self._link_all(state[0])
@@ -184,8 +194,7 @@ cdef class Forest:
                     for ahead in range(2):
                         prefetch(&self.lasts[merges[k + 16, ahead]])
                         prefetch(self.mean_of(merges[k + 8, ahead]))
-                        prefetch(&self.weights[merges[k + 8, ahead]])
-                        prefetch(&self.union_weights[max(self.lasts[merges[k + 8, ahead]], 0)])
+                        prefetch(&self.union_weights[self.row_of(merges[k + 8, ahead])])
                 self.attach(a, b, self.cost_of(a, b))
 
     def _costs_of(self, arcs):
@@ -194,6 +203,11 @@ cdef class Forest:
     def _forget_means(self):
         """Free all but the arcs and their costs. Nothing can be linked afterwards."""
         self.values = self.union_means = self.weights = self.union_weights = None
+        self.single_values = None
+
+    def _clear(self, size_type start, size_type stop):
+        with nogil:
+            self.clear(start, stop)
 
     def _dissolve(self, const node_t[::1] roots, double finest=-1):
         """Cut clusters until no part is more divisible than ``finest``; by default, to nodes.
@@ -220,21 +234,33 @@ cdef class Forest:
                 bounds[k + 1] = count
         return nodes_array[:count], bounds_array
 
-    cdef void clear(self, size_type n) noexcept nogil:
-        """Make each of the first ``n`` nodes a cluster of its own."""
+    cdef void clear(self, size_type start, size_type stop) noexcept nogil:
+        """Make each of some nodes a cluster of its own."""
         cdef node_t node
-        for node in range(n):
+        for node in range(start, stop):
             self.parents[node] = self.cycles[node] = node
             self.lasts[node] = self.older[node] = NONE
             self.costs[node] = 0
+            self.restore(node)
+
+    cdef inline void restore(self, node_t root) noexcept nogil:
+        cdef size_type c
+        self.union_weights[root] = self.weights[root]
+        if self.is_single:
+            for c in range(self.dims):
+                self.union_means[root, c] = self.single_values[root, c]
+        else:
+            for c in range(self.dims):
+                self.union_means[root, c] = self.values[root, c]
+
+    cdef inline node_t row_of(self, node_t root) noexcept nogil:
+        return max(self.lasts[root], root)  # an arc is above its root, and NONE under it
 
     cdef const double* mean_of(self, node_t root) noexcept nogil:
-        cdef node_t arc = self.lasts[root]
-        return &self.values[root, 0] if arc == NONE else &self.union_means[arc, 0]
+        return &self.union_means[self.row_of(root), 0]
 
     cdef double weight_of(self, node_t root) noexcept nogil:
-        cdef node_t arc = self.lasts[root]
-        return self.weights[root] if arc == NONE else self.union_weights[arc]
+        return self.union_weights[self.row_of(root)]
 
     cdef double divisibility_of(self, node_t root) noexcept nogil:
         cdef node_t arc = self.lasts[root]
@@ -315,6 +341,7 @@ cdef class Forest:
         self.lasts[root] = before
         self.parents[arc] = self.cycles[arc] = arc
         self.older[arc], self.costs[arc] = NONE, 0
+        self.restore(arc)
         return arc
 
     cdef size_type list_arcs(self, node_t root, node_t[::1] arcs) noexcept nogil:

@@ -141,7 +141,6 @@ cdef class Tuner:
         """Link the leaves as the merges say, in order, and rank the arcs. Empty leaves drop out."""
         cdef size_type k, c
         cdef node_t a, b
-        self.forest.clear(self.lloyd.n)
         for k in range(self.lloyd.n):
             self.weights[k] = self.lloyd.sums[k, self.dims]
             self.roots[k] = <node_t>k if self.weights[k] > 0 else NONE
@@ -149,6 +148,7 @@ cdef class Tuner:
                 self.top = <node_t>k
                 for c in range(self.dims):
                     self.means[k, c] = self.lloyd.sums[k, c] / self.weights[k]
+        self.forest.clear(0, self.lloyd.n)
         for k in range(self.n_merges):
             a, b = self.roots[self.merges[k, 0]], self.roots[self.merges[k, 1]]
             if a != NONE and b != NONE:

@@ -35,7 +35,7 @@ class Frame(NamedTuple):
         sample = points[:: len(points) // 256 + 1]
         origin = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
         reach = max(points.max() - origin.min(), origin.max() - points.min(), 1e-300)
-        return cls(np.ascontiguousarray(origin), 2.0 ** (20 - math.frexp(reach)[1]))
+        return cls(origin, 2.0 ** (20 - math.frexp(reach)[1]))
 
     def inward(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """Points as a cloud has them."""

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import accumulate, pairwise
 from operator import iadd, ior
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import colours, lookup
-from .limits import check_leaves
+from ._ext import colours, lookup, sorting
+from .keys import as_keys, from_keys
+from .limits import check_memory
 from .parallel import Team, spans
 
 STRIP_BYTES = 1 << 19  # of pixels in one call of a kernel
+SORTED_AT_ONCE = 1 << 18
 MAX_LANES = 8  # each holds its own marks and counts, and more would only wait for memory
 
 
@@ -27,15 +30,8 @@ class Distinct(NamedTuple):
 def find_distinct(pixels: NDArray, used: NDArray[np.bool_] | None, team: Team) -> Distinct:
     """Count the values of an (H, W, C) array. Their order does not depend on where they lie."""
     strips = _Strips(pixels, used)
-    values, counts = (_by_bitmap if strips.width <= 3 else _by_hashing)(strips, team)
-    values = values.view(pixels.dtype)
-    if pixels.dtype == np.uint8 and strips.width <= 3:  # the bitmap's order is the values' own
-        return Distinct(values, counts, strips.index)
-    order = _rising_order(values)
-    numbers = np.empty(len(order), np.int32)
-    numbers[order] = np.arange(len(order), dtype=np.int32)
-    renumber(strips.index, numbers, team)
-    return Distinct(values[order], counts[order], strips.index)
+    keys, counts = (_by_bitmap if strips.width <= 3 else _by_sorting)(strips, team)
+    return Distinct(from_keys(keys, pixels.dtype), counts, strips.index)
 
 
 def renumber(index: NDArray[np.int32], numbers: NDArray[np.int32], team: Team) -> None:
@@ -60,7 +56,7 @@ def look_up(
 
 
 class _Strips:
-    """An image's pixels as rows of bytes, a cache-sized strip at a time, and the index to fill."""
+    """An image's pixels as keys, a cache-sized strip at a time, and the index to fill."""
 
     def __init__(self, pixels: NDArray, used: NDArray[np.bool_] | None) -> None:
         self.pixels, self.used = pixels, used
@@ -68,17 +64,20 @@ class _Strips:
         self.index = np.empty(pixels.shape[:2], np.int32)
         self.rows = spans(len(pixels), STRIP_BYTES // (self.width * pixels.shape[1]))
 
+    def read(self, rows: slice) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
+        """A strip's keys, and which of them are used."""
+        used = None if self.used is None else self.used[rows].ravel().view(np.uint8)
+        return as_keys(self.pixels[rows].reshape(-1, self.pixels.shape[2])), used
+
     def visit(
         self, kernel: Callable, team: Team, stage: str, lane: int = 0, lanes: int = 1
     ) -> None:
-        """Call ``kernel(pixels, used, index)`` on one of some equal shares of the strips."""
+        """Call ``kernel(keys, used, index)`` on one of some equal shares of the strips."""
         share = self.rows[lane * len(self.rows) // lanes : (lane + 1) * len(self.rows) // lanes]
         for done, rows in enumerate(share):
             team.tick()
             team.report(stage, done / len(share))
-            pixels = np.ascontiguousarray(self.pixels[rows]).reshape(-1).view(np.uint8)
-            used = None if self.used is None else self.used[rows].ravel().view(np.uint8)
-            kernel(pixels.reshape(-1, self.width), used, self.index[rows].ravel().view(np.uint32))
+            kernel(*self.read(rows), self.index[rows].ravel().view(np.uint32))
 
 
 def _by_bitmap(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
@@ -103,30 +102,57 @@ def _by_bitmap(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[
     return values, reduce(iadd, team.map(count, range(lanes)))
 
 
-def _by_hashing(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    seen = colours.ValueSet(strips.width)
+def _by_sorting(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    check_memory("sorting the pixels", strips.index.size * (strips.width + 14))
+    keys, entries = _entries(strips, team)
+    parts, marks = _sort(entries, team), np.empty(len(entries), np.uint16)
+    found = team.map(
+        lambda s: sorting.settle(keys, entries[s], marks[s]), parts, "counting colours"
+    )
+    firsts = list(accumulate(found, initial=0))
+    values, counts = np.empty((firsts[-1], strips.width), np.uint8), np.zeros(firsts[-1], np.int64)
+    numbers = strips.index.ravel()
+    if strips.used is not None:
+        numbers.fill(-1)
+    team.map(
+        lambda k: sorting.number(
+            keys, entries[parts[k]], marks[parts[k]], firsts[k], values, counts, numbers
+        ),
+        range(len(parts)),
+    )
+    return values, counts
 
-    def number(*strip: NDArray) -> None:
-        before = len(seen.found()[1])
-        seen.number(*strip)
-        if (count := len(seen.found()[1])).bit_length() > before.bit_length():
-            check_leaves(count, strips.pixels.shape[2])  # before they fill the memory
 
-    strips.visit(number, team, "counting colours")
-    return seen.found()
+def _entries(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.uint64]]:
+    """The key of each pixel, and an entry, as `sorting` has them, for each used one."""
+    across, used = strips.pixels.shape[1], strips.used
+    sizes = (
+        strips.index[rows].size if used is None else int(np.count_nonzero(used[rows]))
+        for rows in strips.rows
+    )
+    bounds = list(accumulate(sizes, initial=0))
+    keys = np.empty((strips.index.size, strips.width), np.uint8)
+    entries = np.zeros(bounds[-1], np.uint64)
+
+    def fill(k: int) -> None:
+        start, stop = strips.rows[k].start * across, strips.rows[k].stop * across
+        keys[start:stop], marked = strips.read(strips.rows[k])
+        sorting.list_entries(keys, start, stop, marked, entries[bounds[k] : bounds[k + 1]])
+
+    team.map(fill, range(len(strips.rows)), "finding colours")
+    return keys, entries
 
 
-def _rising_order(values: NDArray) -> NDArray[np.intp]:
-    """Sort by the leading channels, which nearly always decide, then the ties by all of them."""
-    lead = values[:, :3]
-    order = np.lexsort(lead.T[::-1])
-    if values.shape[1] <= 3 and values.dtype.kind != "f":
-        return order
-    ranked = lead[order]
-    same = np.flatnonzero((ranked[1:] == ranked[:-1]).all(axis=1))
-    places = np.union1d(same, same + 1)
-    tied = values[order[places]]
-    # The sign bits tell -0.0 from 0.0.
-    keys = [*tied.T, *(~np.signbit(tied.T) if values.dtype.kind == "f" else ())]
-    order[places] = order[places][np.lexsort(keys[::-1])]
-    return order
+def _sort(entries: NDArray[np.uint64], team: Team) -> list[slice]:
+    """Sort in place, in threads. Gives parts that divide no tie of the entries' upper halves."""
+
+    def halve(part: NDArray[np.uint64]) -> list[NDArray[np.uint64]]:
+        part.partition(len(part) // 2)
+        return np.split(part, [len(part) // 2])
+
+    parts = [entries]
+    while len(parts[0]) > SORTED_AT_ONCE:
+        parts = [half for halves in team.map(halve, parts) for half in halves]
+    team.map(np.ndarray.sort, parts, "sorting colours")
+    edges = np.searchsorted(entries, entries[::SORTED_AT_ONCE] >> 32 << 32)
+    return [slice(*ends) for ends in pairwise(sorted({*edges.tolist(), len(entries)}))]

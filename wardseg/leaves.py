@@ -47,6 +47,19 @@ class Leaves:
         """Where the leaves lie in the space in which distances are measured."""
         return self.space.convert(self.values, self.colouring)
 
+    def lean(self) -> tuple[NDArray, NDArray[np.float64]]:
+        """`points` and `weights` in as little memory as is exact, and only while they are used."""
+        weights = self.counts.astype(np.float64) if self.own_weights is None else self.own_weights
+        if self.space == Space() and np.can_cast(self.values.dtype, np.float32):
+            return np.ascontiguousarray(self.values, np.float32), weights
+        return self.points, weights
+
+    def part(self, span: slice) -> "Leaves":
+        weights = None if self.own_weights is None else self.own_weights[span]
+        return replace(
+            self, values=self.values[span], counts=self.counts[span], own_weights=weights
+        )
+
     @cached_property
     def stored(self) -> NDArray[np.float64]:
         """The values as floats."""
@@ -94,7 +107,7 @@ class Leaves:
             counts=look_up(self.counts, order, team),
             own_weights=None if self.own_weights is None else look_up(self.weights, order, team),
         )
-        if self.space.name != "native":  # dearer to convert again than to move
+        if self.space.name != "native" and "points" in vars(self):  # dear to convert again
             vars(taken)["points"] = look_up(self.points, order, team)
         return taken
 

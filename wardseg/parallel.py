@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from .errors import checked_count
 
@@ -37,14 +38,14 @@ class Team:
         self._progress = progress
         self._leader = threading.get_ident()
         self._failed = False
-        self._pool = ThreadPoolExecutor(max(self.workers - 1, 1), "wardseg")
+        self._pool = ThreadPoolExecutor(self.workers, "wardseg")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._failed = True
-        self._pool.shutdown()
+        self._pool.shutdown(cancel_futures=True)
 
     def tick(self) -> None:
         """Give long work a chance to stop: Ctrl-C raises here, and so does another's failure."""
@@ -77,6 +78,27 @@ class Team:
                 other.result()
         self.report(stage, 1.0)
         return [results[k] for k in range(len(items))]
+
+    def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """As `map`, but few items and results are in memory at once."""
+        if self.workers == 1:
+            return map(task, items)
+        return in_order(lambda item: self._pool.submit(task, item), items, self.workers + 1)
+
+
+def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+    """The results of the futures that ``submit`` gives, with only so many of them at a time."""
+    waiting: deque = deque()
+    try:
+        for item in items:
+            waiting.append(submit(item))
+            if len(waiting) > ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
 
 
 def spans(length: int, step: int) -> list[slice]:

@@ -161,6 +161,6 @@ class Tree:
         """By position in `merges`. Linking again gives the very numbers that the build had."""
         if self._known_costs is not None:
             return self._known_costs
-        forest = Forest(self.leaves.points, self.leaves.weights, _trusted=True)
+        forest = Forest(*self.leaves.lean(), _trusted=True)
         self.link(forest, self.merges())
         return forest._costs_of(self._arcs)

@@ -5,7 +5,12 @@ from numpy.typing import ArrayLike, NDArray
 
 class Forest:
     def __init__(
-        self, values: ArrayLike, weights: ArrayLike | None = None, *, _trusted: bool = False
+        self,
+        values: ArrayLike,
+        weights: ArrayLike | None = None,
+        *,
+        _trusted: bool = False,
+        _team: object = None,
     ) -> None: ...
     def __len__(self) -> int: ...
     @property

@@ -179,7 +179,7 @@ class Space:
 
     def convert(self, values: NDArray, colouring: Colouring | None) -> Floats:
         if self.name == "native" or colouring is None:
-            points = values.astype(np.float64)
+            points = values.astype(np.float64, order="C")
         else:
             points = CONVERSIONS[self.name](colouring, values)
         return points if self.channel_weights is None else points * np.sqrt(self.channel_weights)

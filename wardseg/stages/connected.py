@@ -24,9 +24,7 @@ def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
     image, leaves, _ = indexed
     index = np.asarray(image.index)
     merges, islands = _merges(index, leaves, connectivity, team)
-    forest = Forest(
-        leaves.space.convert(leaves.values, leaves.colouring), _weights(leaves), _trusted=True
-    )
+    forest = Forest(*leaves.part(slice(None)).lean(), _trusted=True, _team=team)
     for span in spans(len(merges), STEP):
         team.report("linking", span.start / len(merges))
         forest._link_plainly(merges[span])
@@ -44,26 +42,14 @@ def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
     )
 
 
-def _weights(leaves: Leaves, span: slice = slice(None)) -> NDArray[np.float64]:
-    """As ``leaves.weights``, which would keep them."""
-    return (
-        leaves.counts[span].astype(np.float64)
-        if leaves.own_weights is None
-        else leaves.own_weights[span]
-    )
-
-
 def _merges(
     index: NDArray[np.int32], leaves: Leaves, connectivity: int, team: Team
 ) -> tuple[NDArray[np.int32], int]:
-    dims = leaves.space.convert(leaves.values[:1], leaves.colouring).shape[1]
+    dims = leaves.part(slice(1)).points.shape[1]
     merger = Merger(index, len(leaves), dims, connectivity == 8)
     for span in spans(len(leaves), STEP):
-        merger.describe(
-            span.start,
-            leaves.space.convert(leaves.values[span], leaves.colouring),
-            _weights(leaves, span),
-        )
+        part = leaves.part(span)
+        merger.describe(span.start, part.points, part.weights)
     for span in spans(len(leaves), STEP):
         merger.start(span.start, span.stop)
     made = 0

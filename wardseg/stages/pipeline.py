@@ -146,8 +146,7 @@ class Plan:
         elif leaf_labels is not None:
             linked = three_stages(leaves, by_label(leaf_labels), kind, team)
         elif self.tune:
-            top = TunedTop(leaves, count, team)
-            linked = three_stages(leaves, top.superpixels, kind, team, top)
+            linked = _tuned(leaves, count, team)
         else:
             linked = three_stages(leaves, by_colour(leaves, count, team), kind, team)
         tree = _in_tree_order(linked, leaves, np.asarray(image.index), team)
@@ -165,8 +164,8 @@ def three_stages(
 ) -> Linked:
     """Ward inside each superpixel, SI until its stop condition holds, Ward over the superpixels."""
     # Nodes are numbered superpixel by superpixel, which keeps each thread in its own memory.
-    forest, nodes = _unlinked(leaves.take(superpixels.members, team))
-    roots = ward_inside(forest, nodes, superpixels.bounds, team)
+    forest = _unlinked(leaves.take(superpixels.members, team), team)
+    roots = ward_inside(forest, None, superpixels.bounds, team)
     roots, si = improve_clusters(forest, roots, team, overlapping=kind != "color")
     if top is None:
         ward_over(forest, roots, team)
@@ -176,20 +175,25 @@ def three_stages(
     return Linked(forest, superpixels.members, record)
 
 
+def _tuned(leaves: Leaves, count: int | None, team: Team) -> Linked:
+    top = TunedTop(leaves, count, team)
+    return three_stages(leaves, top.superpixels, "color", team, top)
+
+
 def exact_ward(leaves: Leaves, team: Team) -> Linked:
     """Always merge the cheapest pair of all."""
-    forest, nodes = _unlinked(leaves)
+    forest, nodes = _unlinked(leaves, team), np.arange(len(leaves), dtype=np.int32)
     ward_over(forest, nodes, team)
     return Linked(forest, nodes, {})
 
 
-def _unlinked(leaves: Leaves) -> tuple[Forest, NDArray[np.int32]]:
-    forest = Forest(leaves.points, leaves.weights, _trusted=True)
-    return forest, np.arange(len(leaves), dtype=np.int32)
+def _unlinked(leaves: Leaves, team: Team) -> Forest:
+    return Forest(*leaves.lean(), _trusted=True, _team=team)
 
 
 def _in_tree_order(linked: Linked, leaves: Leaves, index: NDArray[np.int32], team: Team) -> Tree:
     """Number the leaves, in the index too, so that every cluster is a range of them."""
+    linked.forest._forget_means()
     # Leaves come in order of colour, so their old numbers settle which part keeps a label.
     numbers, order, parents, arcs = trees.tree_order(linked.forest, leaves.counts, linked.leaf_of)
     renumber(index, numbers, team)

@@ -20,6 +20,7 @@ COLOURS_PER_SUPERPIXEL = 5
 FEWEST_BY_COLOUR = 256
 MOST_BY_COLOUR = 5120
 MOST_SPATIAL = 1024
+DEEP_LEAVES = 1 << 20  # past these, cells stand in for leaves wherever time would not be linear
 
 
 class Superpixels(NamedTuple):

@@ -2,7 +2,8 @@
 
 The top grows from one leaf. Each step halves every leaf, keeps the best cuts, and moves colours
 between the leaves for the good of all levels at once. A young top needs only coarse cells to stand
-in for the colours, so several are grown and the best goes on.
+in for the colours, so several are grown and the best goes on. Where there are millions of colours,
+fine cells stand in for them to the end.
 """
 
 from typing import NamedTuple
@@ -10,14 +11,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext import trees
+from .._ext import lookup, trees
+from .._ext.cells import as_rows
 from .._ext.cloud import BLOCK_POINTS, Cloud
 from .._ext.forest import Forest
+from .._ext.sieve import Sieve
 from .._ext.tuner import Tuner
-from ..clouds import Frame, cut_into_cells, principal_axes
+from ..clouds import Cells, Frame, cut_into_cells, principal_axes
+from ..distinct import look_up, renumber
 from ..leaves import Leaves
+from ..lloyd import means_of
 from ..parallel import Team, spans
-from .superpixels import Superpixels, colour_count
+from .superpixels import DEEP_LEAVES, Superpixels, by_label, colour_count
 
 
 class Growth(NamedTuple):
@@ -29,7 +34,8 @@ class Growth(NamedTuple):
 
 STARTS = 4
 MOST_CHANNELS = 16
-COARSE_CELLS, FINE_CELLS = 512, 4096
+COARSE_CELLS, FINE_CELLS, DEEP_CELLS = 512, 4096, 1 << 17
+DEEP_SAMPLE = 1 << 19
 ON_COARSE = Growth(32, 1.5, 3, 4)
 ON_FINE = Growth(256, 1.5, 3, 4), Growth(720, 2, 2, 2)
 ON_COLOURS = Growth(2**31, 2, 1, 3)
@@ -38,20 +44,16 @@ ON_COLOURS = Growth(2**31, 2, 1, 3)
 class TunedTop:
     """A hierarchy of up to ``count`` classes of the leaves, with a low error at every level."""
 
+    _axes: NDArray[np.float64] | None
+    _frame: Frame
+
     def __init__(self, leaves: Leaves, count: int | None, team: Team) -> None:
         self._count, self._team = colour_count(leaves, count), team
         # Every doubling of N matters alike.
         self._importance = 1 / np.arange(1.0, 2 * self._count + 1)
         team.report("tuning", 0.0)
-        n_cells = max(FINE_CELLS, len(leaves) // BLOCK_POINTS)
-        is_wide = leaves.points.shape[1] > MOST_CHANNELS
-        self._axes = (
-            principal_axes(leaves.points, leaves.weights, MOST_CHANNELS) if is_wide else None
-        )
-        points = self._projected(leaves.points)
-        cells = cut_into_cells(points, leaves.weights, n_cells, team)
-        self._frame = Frame.around(points)
-        colours = self._frame.cloud(cells)
+        is_deep = len(leaves) > DEEP_LEAVES
+        colours, where = self._sieved(leaves) if is_deep else self._sorted(leaves)
         fine = colours.coarsen(FINE_CELLS)
         coarse = fine.coarsen(COARSE_CELLS)
         team.report("tuning", 0.3)
@@ -63,7 +65,10 @@ class TunedTop:
         top = self._grow(fine, top, *ON_FINE)
         team.report("tuning", 0.4)
         self._top = self._grow(colours, top, ON_COLOURS)
-        self.superpixels = Superpixels(*trees.group_by(self._top.labels, cells.order))
+        if is_deep:
+            self.superpixels = by_label(look_up(self._top.labels, where, team))
+        else:
+            self.superpixels = Superpixels(*trees.group_by(self._top.labels, where))
         team.report("tuning", 1.0)
 
     def link_over(self, forest: Forest, roots: NDArray[np.int32]) -> None:
@@ -77,6 +82,45 @@ class TunedTop:
         joins = np.column_stack([places, len(totals) + cells.order])
         names = np.append(np.full(len(totals), -1, np.int32), roots)
         forest._link_all(np.concatenate([joins, merges]), names, reorder=True)
+
+    def _sorted(self, leaves: Leaves) -> tuple[Cloud, NDArray[np.int32]]:
+        """A cloud of the leaves, and the leaf that each of its points is."""
+        n_cells = max(FINE_CELLS, len(leaves) // BLOCK_POINTS)
+        cells = cut_into_cells(self._fitted(leaves), leaves.weights, n_cells, self._team)
+        return self._frame.cloud(cells), cells.order
+
+    def _sieved(self, leaves: Leaves) -> tuple[Cloud, NDArray[np.int32]]:
+        """A cloud of the means of cells that are cut from a sample, and the cell of each leaf."""
+        sample = leaves.part(slice(None, None, len(leaves) // DEEP_SAMPLE))
+        sieve = Sieve(as_rows(self._fitted(sample), sample.weights), DEEP_CELLS, self._team.tick)
+        where = np.empty(len(leaves), np.int32)
+
+        def sift(span: slice) -> NDArray[np.float64]:
+            part = leaves.part(span)
+            points = self._projected(part.points)
+            where[span] = sieve.cells_of(points)
+            means, weights = lookup.class_means(points, part.weights, where[span], len(sieve))
+            return np.column_stack([(means - self._frame.origin) * weights[:, None], weights])
+
+        totals = sum(self._team.stream(sift, spans(len(leaves), DEEP_SAMPLE)), np.zeros(1))
+        is_full = totals[:, -1] > 0
+        numbers = np.cumsum(is_full, dtype=np.int32) - 1
+        renumber(where, numbers, self._team)
+        starts = np.append(0, numbers[sieve.starts[is_full[sieve.starts]]])
+        starts = starts[np.sort(np.unique(starts, return_index=True)[1])]
+        means = means_of(totals[is_full]) + self._frame.origin
+        self._frame = Frame.around(means)
+        return self._frame.cloud(Cells(means, totals[is_full, -1], starts, numbers)), where
+
+    def _fitted(self, leaves: Leaves) -> NDArray[np.float64]:
+        """Suit the axes and the frame to some leaves, and give their points along those axes."""
+        is_wide = leaves.points.shape[1] > MOST_CHANNELS
+        self._axes = (
+            principal_axes(leaves.points, leaves.weights, MOST_CHANNELS) if is_wide else None
+        )
+        points = self._projected(leaves.points)
+        self._frame = Frame.around(points)
+        return points
 
     def _projected(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """Boxes rule out few centres in many channels, so the top sees only the main directions."""

@@ -11,6 +11,7 @@ from .._ext import cells, trees, ward
 from .._ext.checks import checked_points
 from .._ext.forest import Forest
 from ..parallel import Team
+from .superpixels import DEEP_LEAVES
 
 REGION_SIZE = 8192  # clusters whose k-d tree fits a core's cache
 WALL_SHIFTS = (
@@ -64,17 +65,23 @@ def ward_over(forest: Forest, roots: NDArray[np.int32], team: Team) -> None:
 
 
 def ward_inside(
-    forest: Forest, roots: NDArray[np.int32], bounds: NDArray[np.int64], team: Team
+    forest: Forest, roots: NDArray[np.int32] | None, bounds: NDArray[np.int64], team: Team
 ) -> NDArray[np.int32]:
-    """Link each group ``roots[bounds[k]:bounds[k + 1]]`` by Ward, and return the new roots."""
+    """Link each group ``roots[bounds[k]:bounds[k + 1]]`` by Ward, and return the new roots.
 
-    def link_batch(batch: NDArray[np.int64]) -> None:
-        _link_groups(forest, roots[batch[0] : batch[-1]], batch - batch[0], team, reorder=False)
+    None stands for all the nodes, in order.
+    """
+    size = int(bounds[-1])
 
-    edges = np.unique(np.searchsorted(bounds, [*range(0, len(roots), BATCH_SIZE), len(roots)]))
+    def link_batch(batch: NDArray[np.int64]) -> NDArray[np.int32]:
+        start, stop = batch[0], batch[-1]
+        nodes = np.arange(start, stop, dtype=np.int32) if roots is None else roots[start:stop]
+        _link_groups(forest, nodes, batch - start, team, reorder=False)
+        return np.minimum.reduceat(nodes, batch[:-1] - start)
+
+    edges = np.unique(np.searchsorted(bounds, [*range(0, size, BATCH_SIZE), size]))
     batches = [bounds[first : last + 1] for first, last in pairwise(edges)]
-    team.map(link_batch, batches, "Ward inside superpixels")
-    return np.minimum.reduceat(roots, bounds[:-1])
+    return np.concatenate(team.map(link_batch, batches, "Ward inside superpixels"))
 
 
 def _link_groups(
@@ -87,7 +94,8 @@ def _link_groups(
 ) -> None:
     """In many channels Ward is quadratic, so a large group is first built up from small cells."""
     points, weights = forest._summarise(roots)
-    if points.shape[1] <= FEW_CHANNELS or np.diff(bounds).max() <= 4 * CELL_SIZE:
+    is_quick = points.shape[1] <= FEW_CHANNELS and len(forest) <= DEEP_LEAVES
+    if is_quick or np.diff(bounds).max() <= 4 * CELL_SIZE:
         merges, _ = ward.ward_groups(points, weights, bounds, team.tick)
         forest._link_all(merges, roots.copy(), reorder)
         return
