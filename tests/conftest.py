@@ -8,6 +8,8 @@ from PIL import Image
 
 import wardseg
 from wardseg.cli import main
+from wardseg.images import scans
+from wardseg.storage import layout
 
 SHARED = Path(__file__).parents[2] / "shared" / "images"
 
@@ -54,3 +56,11 @@ def run(tmp_path, monkeypatch, capsys, small):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Every image counts as large, and is cut into the smallest pieces."""
+    monkeypatch.setattr(scans, "PIECE_BYTES", 0)
+    monkeypatch.setattr(scans, "LARGE_PIXELS", 0)
+    monkeypatch.setattr(layout, "HELD_PIXELS", 0)

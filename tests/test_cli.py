@@ -40,7 +40,7 @@ def test_masked_pixels_are_transparent(run, small, n):
     [
         ("build absent.png -o a.h5", "no such file"),
         ("build text.png -o a.h5", "not a"),
-        ("build . -o a.h5", "cannot be read"),
+        ("build . -o a.h5", "text.png is not an image"),
         ("build in.png -o in.png", "is an input"),
         ("build in.png -o black.png", ".h5"),
         (f"build in.png -o {'a' * 300}.h5", "too long"),

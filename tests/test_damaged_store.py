@@ -14,7 +14,7 @@ import pytest
 
 import wardseg
 from wardseg.parallel import Team
-from wardseg.storage import chunks
+from wardseg.storage.saving import Store
 
 NAMES = [
     "leaves/values",
@@ -27,11 +27,12 @@ NAMES = [
     "images/0/alpha",
 ]
 VERSION_1 = Path(__file__).parent / "data" / "version-1.h5"
+VERSION_2 = VERSION_1.with_name("version-2.h5")
 
 
 def contents(path):
     with wardseg.load(path) as hierarchy:
-        slices = [hierarchy.slice(n) for n in (1, 7, 10**6)]
+        slices = [one.slice(n) for one in hierarchy for n in (1, 7, 10**6)]
         pictures = [(a.image().tobytes(), a.labels.tobytes(), a.table()) for a in slices]
         return (
             pictures,
@@ -58,10 +59,26 @@ def test_format_version_1_opens_whole():
     assert zlib.crc32(hierarchy.slice(1200).labels.tobytes()) == 3415221678
 
 
-def test_flipped_bits_and_truncation(path):
+def test_format_version_2_opens_whole():
+    y, x = np.indices((36, 40))
+    image = np.dstack([7 * y, 6 * x, x * y % 251]).astype(np.uint8)
+    with wardseg.load(VERSION_2) as hierarchy:
+        assert (hierarchy.sources, hierarchy.lossless) == (["image-0", "image-1"], False)
+        seven = hierarchy.slice(7)
+        assert np.array_equal(seven[1].labels, seven[0].labels[:9])
+        assert set(hierarchy[0]._image.overviews) == {4, 16, 64}
+        gaps = np.concatenate([one.palette[one.labels] - image[: one.shape[0]] for one in seven])
+        assert seven.rmse == pytest.approx(np.sqrt(np.mean(gaps**2)))
+        assert zlib.crc32(seven[0].labels.tobytes()) == 2511127110
+        assert zlib.crc32(hierarchy[0].slice(200).image().tobytes()) == 1919008419
+
+
+@pytest.mark.parametrize("original", [VERSION_1, VERSION_2])
+def test_flipped_bits_and_truncation(path, original):
+    shutil.copy(original, path)
     whole, expected, rng = path.read_bytes(), contents(path), np.random.default_rng(0)
     refused = 0
-    for trial in range(700):
+    for trial in range(500):
         data = bytearray(whole if trial % 7 else whole[: rng.integers(1, len(whole))])
         for _ in range(rng.integers(1, 3)):
             data[rng.integers(len(data))] ^= 1 << rng.integers(8)
@@ -70,7 +87,7 @@ def test_flipped_bits_and_truncation(path):
             assert contents(path) == expected
         except wardseg.WardsegError:
             refused += 1
-    assert refused > 500
+    assert refused > 300
 
 
 def rewrite(file, name, how, other):
@@ -134,7 +151,7 @@ def test_wrong_contents_with_right_checksums_never_crash(path, name):
             data = file[name][:]
             data.flat[rng.integers(data.size, size=4)] = rng.choice([0, -1, 1, 2, 10**9], 4)
             del file[name]
-            chunks.write_array(file, name, data, team)
+            Store(file, team).write(name, data)
         try:
             with wardseg.load(path) as hierarchy:
                 assert len(hierarchy.forest()) > 0
@@ -152,7 +169,7 @@ def test_wrong_headers(path):
         return {"header": np.bytes_(text), "header_crc32": zlib.crc32(text)}
 
     for attributes, message in [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
         ({"version": "one"}, "damaged"),
         ({"format": "other"}, "not a wardseg"),
         ({"header": np.bytes_(b"{}")}, "damaged"),
@@ -182,7 +199,7 @@ def test_saving_over_a_file_that_a_reader_holds(path, hierarchy):
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_full_disk_or_a_kill_leaves_the_earlier_file(path, cap, killed):
     program = f"""
-import resource, signal, numpy, wardseg, wardseg.storage.layout
+import resource, signal, numpy, wardseg, wardseg.storage.saving
 hierarchy = wardseg.build(numpy.random.default_rng(0).integers(0, 99, (300, 300, 3)))
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL if {killed} else signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

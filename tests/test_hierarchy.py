@@ -201,7 +201,7 @@ def test_clear_errors(hierarchy, small, tmp_path):
     for call, message in [
         (lambda: wardseg.build(np.zeros((0, 4, 3))), "empty"),
         (lambda: wardseg.build(np.zeros(4)), "shape"),
-        (lambda: wardseg.build([small[..., 0], small[..., 1]]), "one image"),
+        (lambda: wardseg.kmeans([small[..., 0], small[..., 1]], 2), "one image"),
         (lambda: wardseg.build(small.astype(complex)), "integers or floats"),
         (lambda: wardseg.build(small * 1e300), "within"),
         (lambda: wardseg.build(small, mask=np.zeros(small.shape[:2], bool)), "no pixel"),

@@ -35,6 +35,8 @@ def test_an_example_makes_its_picture(script, tmp_path, monkeypatch):
 def test_snippets_run(page, photo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(photo).save("photo.jpg")
+    Image.fromarray(photo[50:]).save("other.jpg")
+    Image.fromarray(photo[:, 50:]).save("new.jpg")
     wardseg.build("photo.jpg").save("photo.h5")
     names = {}
     for snippet in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):

@@ -177,7 +177,7 @@ def test_under_a_memory_cap(small, tmp_path):
     import resource
 
     def run(name):
-        command = [sys.executable, "-m", "wardseg", "build", name, "-o", "a.h5", "--workers", "2"]
+        command = [sys.executable, "-m", "wardseg", "compare", name, "-n", "2", "--workers", "2"]
         cap = lambda: resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))  # noqa: E731
         return subprocess.run(command, cwd=tmp_path, preexec_fn=cap, capture_output=True, text=True)
 

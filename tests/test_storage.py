@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import wardseg
-from wardseg.storage import chunks, layout
+from wardseg.storage import layout, saving
 
 
 @pytest.fixture(autouse=True)
 def _small_tiles(monkeypatch):
-    monkeypatch.setattr(chunks, "TILE_SIDE", 32)
+    monkeypatch.setattr(layout, "TILE_SIDE", 32)
 
 
 def assert_same(loaded, built):
@@ -66,7 +66,7 @@ def test_an_interrupted_save_keeps_the_earlier_file(hierarchy, tmp_path, monkeyp
         raise KeyboardInterrupt
 
     (tmp_path / "a.h5").write_text("earlier")
-    monkeypatch.setattr(layout, "write_array", interrupt)
+    monkeypatch.setattr(saving.Store, "write", interrupt)
     with pytest.raises(KeyboardInterrupt):
         hierarchy.save(tmp_path / "a.h5")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

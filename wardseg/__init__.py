@@ -6,17 +6,17 @@ from .baselines.comparison import compare
 from .baselines.kmeans import kmeans
 from .baselines.otsu import otsu
 from .baselines.report import Comparison
-from .errors import WardsegError
+from .building import build
+from .errors import WardsegError, WardsegWarning
 from .hierarchy import Hierarchy, load
 from .objects.detection import Detection
 from .objects.detectors import detect
 from .objects.hue_kmeans import HueKMeans
 from .objects.model import ColorModel
 from .stages.improving import improve
-from .stages.pipeline import build
 from .stages.ward import linkage
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Approximation",
     "ColorModel",
@@ -26,6 +26,7 @@ __all__ = [
     "Hierarchy",
     "HueKMeans",
     "WardsegError",
+    "WardsegWarning",
     "build",
     "compare",
     "detect",

@@ -2,34 +2,37 @@
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import palettes, pictures
-from ._ext import lookup
-from .editing import Edit, Workshop
+from .destinations import destinations
 from .errors import InputError, check_connectivity, checked_count
 from .files import PathLike
+from .images.kinds import Kind
+from .images.raster import WHOLE, Window
+from .images.read import Source
 from .indexing import Subject
-from .leaves import WHOLE, IndexedImage, Leaves
-from .lloyd import error_of
 from .objects.components import Tidying, despeckled, touch
 from .objects.names import HueRanges, families, name_colours, srgb_of
 from .parallel import Team
-from .recipes import Recipe, save_recipe
-from .refining import refine
-from .tree import Tree
+from .partition import Borrowed, Partition
+from .pixels import Pixels, member
+from .recipes import save_recipe
+from .tables import check_records, save_records
+from .views import View
 
 
-class Approximation:
+class Approximation(View):
     """A partition of an image's pixels into ``n`` classes, each painted with its mean.
 
-    Everything is computed when it is first asked for, and only `labels`, `image` and `save` touch
-    the pixels.
+    Everything is computed when it is first asked for, and `palette` and `error` touch no pixels.
+    For a collection, ``result[i]`` is one image in the same classes.
 
     Attributes
     ----------
@@ -37,52 +40,49 @@ class Approximation:
         The number of classes.
     """
 
-    def __init__(
-        self,
-        image: IndexedImage,
-        leaves: Leaves,
-        classes: NDArray[np.int32],
-        tree: Tree | None = None,
-        recipe: Recipe | None = None,
-    ) -> None:
-        self.n = int(classes.max()) + 1
-        self._image, self._leaves, self._classes = image, leaves, classes
-        self._tree, self._recipe = tree, recipe
-        self._edits: tuple[Edit, ...] = ()  # since the partition that `_workshop` starts from
+    def __init__(self, pixels: Pixels, partition: Partition) -> None:
+        super().__init__(pixels, partition.leaves)
+        self.n, self._partition = partition.n, partition
+
+    def __getitem__(self, key: SupportsIndex | str) -> "Approximation":
+        return Approximation(member(self._pixels, key), self._partition)
+
+    def __iter__(self) -> Iterator["Approximation"]:
+        return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Approximation of {self._image.shape} in {self.n} classes, {self.psnr:.2f} dB>"
+        return f"<Approximation of {self._subject} in {self.n} classes, {self.psnr:.2f} dB>"
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:
         """The class of each pixel, (H, W): 0 to n - 1, and -1 on unused pixels."""
-        return self._image.paint(np.append(self._classes, np.int32(-1)))
+        return self._image.paint(self._partition.labels)
 
     @property
     def palette(self) -> NDArray[np.float64]:
         """The weighted mean of the stored values in each class, (n, C)."""
-        return self._means.copy()
+        return self._partition.means.copy()
 
     @property
     def counts(self) -> NDArray[np.int64]:
         """The pixels in each class."""
         return self._counts.copy()
 
-    @cached_property
+    @property
     def error(self) -> float:
         """E: the weighted sum of squared distances to the class means, in the chosen space."""
-        if self._tree is not None and self._is_slice:
-            return float(self._tree.errors(self.n)[-1])
-        return error_of(self._leaves.points, self._leaves.weights, self._classes, self.n)
+        return self._partition.error
 
     @cached_property
     def rmse(self) -> float:
         """The root mean squared difference from `palette` per sample, in stored units."""
-        leaves = self._leaves
-        total = (
-            self.error if leaves.is_plain else (self._squared_differences() * leaves.counts).sum()
-        )
-        return math.sqrt(total / (leaves.n_pixels * leaves.values.shape[1]))
+        total = self._partition.stored_error(self._own_counts)
+        return math.sqrt(total / (max(self.n_pixels, 1) * self._leaves.values.shape[1]))
+
+    @property
+    def far_share(self) -> float:
+        """After `apply`, the share of pixels that are far from every known colour; else 0."""
+        return self._partition.far_share if isinstance(self._partition, Borrowed) else 0.0
 
     @property
     def psnr(self) -> float:
@@ -98,26 +98,25 @@ class Approximation:
 
     def window(self, rows: slice, columns: slice) -> NDArray:
         """``image()[rows, columns]``, reading only that part."""
-        if not (isinstance(rows, slice) and isinstance(columns, slice)):
-            raise TypeError("rows and columns must be slices, such as slice(0, 100)")
-        image, window = self._image, (rows, columns)
-        blank = pictures.blank_value(self._colours.dtype, image.metadata)
-        painted = pictures.painted(image, self._classes, self._colours, blank, window)
+        image, window = self._image, _checked_window((rows, columns))
+        colours = self._partition.colours(image.metadata.nodata)
+        blank = pictures.blank_value(colours.dtype, image.metadata)
+        painted = pictures.painted(image, self._partition, colours, blank, window)
         if image.alpha is not None:
             alpha = np.where(image.index[window] >= 0, image.alpha[window], painted.dtype.type(0))
             return np.dstack([painted, alpha])
         return painted[..., 0] if len(image.shape) == 2 else painted
 
-    def mask(self, labels: int | Iterable[int]) -> NDArray[np.bool_]:
-        """True on the pixels of some classes."""
-        chosen = np.zeros(self.n, bool)
-        chosen[
-            [
-                self._checked(label)
-                for label in (labels if isinstance(labels, Iterable) else [labels])
-            ]
-        ] = True
-        return pictures.painted(self._image, self._classes, chosen, False)
+    def window_labels(self, rows: slice, columns: slice) -> NDArray[np.int32]:
+        """``labels[rows, columns]``, reading only that part."""
+        return self._image.paint(self._partition.labels, _checked_window((rows, columns)))
+
+    def mask(self, labels: int | Iterable[int], window: Window = WHOLE) -> NDArray[np.bool_]:
+        """True on the pixels of some classes; with (rows, columns), only in that part."""
+        chosen = self._chosen(labels)
+        return pictures.painted(
+            self._image, self._partition, chosen, False, _checked_window(window)
+        )
 
     def objects(
         self,
@@ -140,32 +139,64 @@ class Approximation:
     def despeckle(self, min_area: int, *, connectivity: int | None = None) -> "Approximation":
         """Give each region of under ``min_area`` pixels to the class that most surrounds it.
 
-        If a class had only such regions, the labels after it move down. ``connectivity`` is by
-        default a connected hierarchy's own, and else 8.
+        If a class had only such regions, the labels after it move down, unless other images share
+        them. ``connectivity`` is by default a connected hierarchy's own, and else 8.
         """
-        connectivity = connectivity or (self._tree and self._tree.connectivity) or 8
+        connectivity = connectivity or self._partition.connectivity or 8
         check_connectivity(connectivity)
         labels = despeckled(self.labels, checked_count(min_area, "min_area"), connectivity)
         subject = Subject.of(self._image, self._leaves)
-        with Team(self._image.workers) as team:
-            return Approximation._of_labels(subject, subject.labels_from(labels, team), team)
+        with Team(self._pixels.workers) as team:
+            if not (self._is_member or isinstance(self._partition, Borrowed)):
+                return Approximation._of_labels(subject, subject.labels_from(labels, team), team)
+            own = Approximation._of_labels(subject, labels, team)
+        leaves = replace(own._leaves, colouring=self._leaves.colouring)
+        classes = own._partition.classes
+        return Approximation(own._image, Borrowed(leaves, classes, self._partition, self.far_share))
+
+    def apply(
+        self,
+        source: Source,
+        *,
+        mask: Source | None = None,
+        alpha: bool = False,
+        page: int | None = None,
+        far: float | None = None,
+    ) -> "Approximation":
+        """Another image in these classes, with this palette.
+
+        A known colour keeps its class, and another takes that of the nearest known colour. Where a
+        colour can lie in several classes, the nearest class mean decides. `far_share` counts the
+        pixels that are further than ``far`` from every known colour; by default that distance
+        follows from how widely and how densely the known colours lie.
+        """
+        if far is not None and not far >= 0:
+            raise InputError(f"far must be a distance of zero or more, not {far}")
+        known, palette = self._leaves, self._partition.palette
+        subject = Subject.read(source, mask=mask, alpha=alpha, page=page)
+        kind = Kind.of(known.values, member(self._pixels, 0).metadata)
+        with Team(self._pixels.workers) as team:
+            image, leaves, _ = replace(subject, raster=kind.convert(subject.raster)).index(team)
+            leaves = replace(leaves, space=known.space, colouring=known.colouring)
+            classes, gaps = palette.classify(leaves, team)
+        is_far = gaps > (palette.far if far is None and gaps.any() else far or 0)
+        share = int(leaves.counts[is_far].sum()) / leaves.n_pixels
+        return Approximation(image, Borrowed(leaves, classes, self._partition, share))
 
     def families(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:
         """The classes' colour names, with their ``count`` and ``share``, the commonest first."""
-        return families(*name_colours(srgb_of(self._leaves, self._means), hue_ranges), self._counts)
+        return families(
+            *name_colours(srgb_of(self._leaves, self._partition.means), hue_ranges), self._counts
+        )
 
     def refine(self) -> "Approximation":
         """As many classes with a lower error, or at worst the same, no longer nested.
 
         Labels are matched to these ones, so that as many pixels as possible keep theirs.
         """
-        if self._tree is not None and self._tree.connectivity:
-            raise InputError("refining would break up connected classes; build by another method")
-        with Team(self._image.workers) as team:
-            classes = refine(self._leaves, self._classes, self.n, self.error, self._tree, team)
-        if classes is self._classes:
-            return self
-        return self._followed_by(classes, "refine")
+        with Team(self._pixels.workers) as team:
+            partition = self._partition.refined(team)
+        return self if partition is self._partition else Approximation(self._pixels, partition)
 
     def split(self, label: int) -> "Approximation":
         """Cut one class in two. Its part with more pixels keeps the label, and the other gets n."""
@@ -175,16 +206,14 @@ class Approximation:
         """Join two classes under the lower label. The last label moves into the gap."""
         if a == b:
             raise InputError(f"class {a} cannot be merged with itself")
-        connectivity = self._tree and self._tree.connectivity
+        connectivity = self._partition.connectivity
         if connectivity and not touch(self.mask(a), self.mask(b), connectivity):
             raise InputError(f"classes {a} and {b} do not touch, and this hierarchy is connected")
         return self._edited("merge", a, b)
 
     def divisibility(self, label: int) -> float:
         """How far `split` would lower the error."""
-        if self._tree is not None and self._is_slice:
-            return self._tree.divisibility(self.n, self._checked(label))
-        return self._workshop.divisibility(self._edits, self._checked(label))
+        return self._partition.divisibility(self._checked(label))
 
     def table(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:
         """A record for each class: label, count, share of the used pixels, hex, name and mean."""
@@ -192,16 +221,16 @@ class Approximation:
         codes: Sequence = blank
         titles: Sequence = blank
         if leaves.colouring:
-            names, chosen = name_colours(srgb_of(leaves, self._means), hue_ranges)
-            codes, titles = leaves.colouring.hex(self._means), [names[k] for k in chosen]
-        shares = self._counts / leaves.n_pixels
+            names, chosen = name_colours(srgb_of(leaves, self._partition.means), hue_ranges)
+            codes, titles = leaves.colouring.hex(self._partition.means), [names[k] for k in chosen]
+        shares = self._counts / max(self.n_pixels, 1)
         rows = zip(
             range(self.n),
             self._counts.tolist(),
             shares.tolist(),
             codes,
             titles,
-            self._means.tolist(),
+            self._partition.means.tolist(),
             strict=True,
         )
         return [
@@ -209,80 +238,90 @@ class Approximation:
             for row in rows
         ]
 
+    def areas(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:
+        """A record for each image and class: image, label, hex, name, count and share."""
+        table, records = self.table(hue_ranges), []
+        for source, one in zip(self.sources, self, strict=True):
+            records += [
+                {"image": source, "label": row["label"], "hex": row["hex"], "name": row["name"]}
+                | {"count": count, "share": count / max(one.n_pixels, 1)}
+                for row, count in zip(table, one._counts.tolist(), strict=True)
+            ]
+        return records
+
     def save(self, path: PathLike) -> None:
-        """Write the painted image as .png, .tif, .webp or .npy, with the source's metadata."""
-        pictures.save_painted(path, self._image, self._classes, self._colours)
+        """Write the painted image as .png, .tif, .webp or .npy, with the source's metadata.
+
+        For a collection, here and below, ``path`` is a folder, or has ``{name}`` in it.
+        """
+        self._save_each(path, pictures.save_classes)
 
     def save_labels(self, path: PathLike, *, false_color: bool = False) -> None:
         """Write the labels as numbers or, for the eye, in colours that tell them apart."""
         save = pictures.save_false_colours if false_color else pictures.save_labels
-        save(path, self._image, self._classes, self.n)
+        self._save_each(path, save)
 
     def save_mask(self, path: PathLike, labels: int | Iterable[int]) -> None:
         """Write `mask` as an image of 0 and 255."""
-        pictures.save_mask(path, self.mask(labels), self._image.metadata)
+        save = partial(pictures.save_mask, chosen=self._chosen(labels))
+        self._save_each(path, save)
 
     def save_palette(self, path: PathLike, hue_ranges: HueRanges | None = None) -> None:
         """Write `table` as .csv, .json, .gpl (GIMP), .css, or a .png of swatches."""
-        shown = self._leaves.display.rgb(self._means)
-        palettes.save_palette(path, self.table(hue_ranges), shown, self._image.metadata.name)
+        shown = self._leaves.display.rgb(self._partition.means)
+        palettes.save_palette(path, self.table(hue_ranges), shown, self._title)
+
+    def save_areas(self, path: PathLike, hue_ranges: HueRanges | None = None) -> None:
+        """Write `areas` as .csv or .json."""
+        check_records(path)
+        save_records(path, self.areas(hue_ranges))
 
     def save_edits(self, path: PathLike) -> None:
         """Write, as JSON, the slice and the steps that led here, for `Hierarchy.replay`."""
-        if self._recipe is None or self._tree is None:
+        partition = self._partition
+        if partition.recipe is None or partition.tree is None:
             raise InputError("only what comes from a hierarchy's slice has edits to save")
-        save_recipe(path, self._recipe, self._tree, self._classes)
+        save_recipe(path, partition.recipe, partition.tree, partition.classes)
 
     @staticmethod
     def _of_labels(subject: Subject, labels: NDArray[np.int32], team: Team) -> "Approximation":
         """From the pixels' classes, numbered from 0, which may part a colour."""
         image, leaves, classes = subject.index(team, labels)
         assert classes is not None
-        return Approximation(image, leaves, classes)
-
-    @property
-    def _is_slice(self) -> bool:
-        return self._recipe is not None and not self._recipe.steps
-
-    @cached_property
-    def _workshop(self) -> Workshop:
-        return Workshop(self._leaves, self._classes, self._tree if self._is_slice else None)
-
-    def _followed_by(self, classes: NDArray[np.int32], *step: Any) -> "Approximation":
-        recipe = self._recipe and self._recipe.then(*step)
-        return Approximation(self._image, self._leaves, classes, self._tree, recipe)
-
-    def _edited(self, name: str, *labels: int) -> "Approximation":
-        edits = (*self._edits, tuple(map(self._checked, labels)))
-        result = self._followed_by(self._workshop.classes_after(edits), name, *edits[-1])
-        result._workshop, result._edits = self._workshop, edits
-        return result
+        return Approximation(image, Partition(leaves, classes))
 
     @cached_property
     def _counts(self) -> NDArray[np.int64]:
-        return lookup.class_counts(self._leaves.counts, self._classes, self.n)
+        partition = self._partition
+        return self._image.count(partition.labels, self.n) if self._is_member else partition.counts
+
+    def _edited(self, name: str, *labels: int) -> "Approximation":
+        return Approximation(
+            self._pixels, self._partition.edited(name, *map(self._checked, labels))
+        )
 
     def _checked(self, label: SupportsIndex) -> int:
         if isinstance(label, bool) or not 0 <= operator.index(label) < self.n:
             raise InputError(f"there is no class {label}; the labels are 0 to {self.n - 1}")
         return operator.index(label)
 
-    @cached_property
-    def _means(self) -> NDArray[np.float64]:
-        leaves = self._leaves
-        return lookup.class_means(leaves.stored, leaves.weights, self._classes, self.n)[0]
+    def _chosen(self, labels: int | Iterable[int]) -> NDArray[np.bool_]:
+        chosen = np.zeros(self.n, bool)
+        chosen[list(map(self._checked, labels if isinstance(labels, Iterable) else [labels]))] = (
+            True
+        )
+        return chosen
 
-    @cached_property
-    def _colours(self) -> NDArray:
-        """What each class is painted with, in the stored type."""
-        values = self._leaves.values
-        colours = pictures.in_stored_type(self._means, values.dtype, self._image.metadata.nodata)
-        # float64 cannot hold every value of the widest types, nor does a mean keep the sign of 0.
-        if values.itemsize >= 8 or values.dtype.kind == "f":
-            alone = np.flatnonzero(np.bincount(self._classes)[self._classes] == 1)
-            colours[self._classes[alone]] = values[alone]
-        return colours
+    def _save_each(self, path: PathLike, save: Callable[..., None]) -> None:
+        paths = destinations(path, self, self.n)
+        with Team(self._pixels.workers) as team:
+            team.map(
+                lambda k: save(paths[k], member(self._pixels, k), self._partition),
+                range(len(paths)),
+            )
 
-    def _squared_differences(self) -> NDArray[np.float64]:
-        """Of each leaf from its class's mean, in stored units."""
-        return lookup.squared_distances(self._leaves.stored, self._classes, self._means)
+
+def _checked_window(window: Window) -> Window:
+    if len(window) != 2 or not all(isinstance(side, slice) for side in window):
+        raise TypeError("rows and columns must be slices, such as slice(0, 100)")
+    return window[0], window[1]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ._ext import colours, lookup, sorting
 from .keys import as_keys, from_keys
-from .limits import check_memory
+from .limits import IN_CELLS, check_memory
 from .parallel import Team, spans
 
 STRIP_BYTES = 1 << 19  # of pixels in one call of a kernel
@@ -103,7 +103,7 @@ def _by_bitmap(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[
 
 
 def _by_sorting(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    check_memory("sorting the pixels", strips.index.size * (strips.width + 14))
+    check_memory("sorting the pixels", strips.index.size * (strips.width + 14), IN_CELLS)
     keys, entries = _entries(strips, team)
     parts, marks = _sort(entries, team), np.empty(len(entries), np.uint16)
     found = team.map(

@@ -1,7 +1,7 @@
 """What wardseg raises, and the checks of plain arguments."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import SupportsIndex
 
 
@@ -15,6 +15,14 @@ class InputError(WardsegError, ValueError):
 
 class MissingFileError(WardsegError, FileNotFoundError):
     """A file or folder that is not there."""
+
+
+class WardsegWarning(UserWarning):
+    """Images of a collection were left out or converted."""
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
 
 
 def checked_count(value: SupportsIndex, name: str) -> int:

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .errors import MissingFileError, WardsegError
+from .errors import InputError, MissingFileError, WardsegError
 
 PathLike = str | os.PathLike[str]
 
@@ -36,6 +36,23 @@ def check_destination(path: PathLike) -> Path:
     return target
 
 
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[object]) -> None:
+    """Before any work, refuse outputs that cannot be written or that are among the inputs."""
+    paths = [path for path in inputs if isinstance(path, str | os.PathLike)]
+    read, targets = {_identity(path) for path in paths if os.path.exists(path)}, set()
+    for output in outputs:
+        if (target := check_destination(output)) in targets:
+            raise InputError(f"{output} is named twice; give each output its own file")
+        targets.add(target)
+        if target.exists() and _identity(target) in read:
+            raise InputError(f"{output} is an input; name another file to write")
+
+
+def _identity(path: PathLike) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a path to write to, whose file takes the place of ``path`` once it is safely on disk."""
@@ -49,6 +66,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with open(draft, "rb+") as file:
             os.fsync(file.fileno())
         os.replace(draft, target)
+    except WardsegError:
+        raise
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else str(error)
         raise WardsegError(f"{path}: cannot be written: {reason}") from error

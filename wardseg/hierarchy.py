@@ -2,8 +2,8 @@
 
 import copy
 import math
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,35 +13,38 @@ from ._ext.forest import Forest
 from .approximation import Approximation
 from .errors import InputError, WardsegError, checked_count
 from .files import PathLike
-from .leaves import WHOLE, IndexedImage, Leaves
+from .images.raster import WHOLE
+from .partition import Partition
+from .pixels import Pixels, entries, member
 from .recipes import Recipe, checksum, load_recipe
 from .tree import Tree
+from .views import View
 
 
-class Hierarchy:
-    """Every pixel of an image in one Ward hierarchy. `build` and `load` make these."""
+class Hierarchy(View):
+    """Every pixel of an image, or of a collection, in one Ward hierarchy.
 
-    def __init__(self, tree: Tree, image: IndexedImage, record: dict[str, Any]) -> None:
-        self._tree, self._image, self._record = tree, image, record
+    `build` and `load` make these. ``hierarchy[i]`` is the same hierarchy, seen on one image.
+    """
+
+    def __init__(self, tree: Tree, pixels: Pixels, record: dict[str, Any]) -> None:
+        super().__init__(pixels, tree.leaves)
+        self._tree, self._record = tree, record
 
     def __repr__(self) -> str:
-        return f"<Hierarchy of {self.shape}: {self.n_pixels:,} pixels, {self.n_leaves:,} leaves>"
+        return f"<Hierarchy of {self._subject}: {self.n_pixels:,} pixels, {self.n_leaves:,} leaves>"
+
+    def __getitem__(self, key: SupportsIndex | str) -> "Hierarchy":
+        return Hierarchy(self._tree, member(self._pixels, key), self._record)
+
+    def __iter__(self) -> Iterator["Hierarchy"]:
+        return map(self.__getitem__, range(len(self)))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The image's shape."""
-        return self._image.shape
-
-    @property
-    def n_pixels(self) -> int:
-        """The pixels that are used."""
-        return self._tree.leaves.n_pixels
 
     @property
     def n_leaves(self) -> int:
@@ -54,30 +57,41 @@ class Hierarchy:
         return self._tree.islands
 
     @property
-    def _leaves(self) -> Leaves:
-        return self._tree.leaves
+    def lossless(self) -> bool:
+        """Whether the last slice is the image. With ``max_leaves`` it may not be."""
+        return self._leaves.is_lossless
 
     def info(self) -> dict[str, Any]:
         """The image's size and type, the build's settings, and what SI did, as plain values."""
+        about, first = entries(self._pixels), member(self._pixels, 0)
+        is_one = len(about) == 1
         return {
-            "source": self._image.metadata.name,
-            "format": self._image.metadata.format,
-            "shape": list(self.shape),
-            "dtype": self._tree.leaves.values.dtype.name,
+            "source": self._title,
+            "sources": self.sources,
+            "format": ", ".join(sorted({entry.metadata.format for entry in about})),
+            "shape": list(first.shape) if is_one else None,
+            "channels": self._leaves.values.shape[1],
+            "dtype": self._leaves.values.dtype.name,
             "n_pixels": self.n_pixels,
-            "n_unused": math.prod(self.shape[:2]) - self.n_pixels,
+            "n_unused": sum(math.prod(entry.shape[:2]) for entry in about) - self.n_pixels,
             "n_leaves": self.n_leaves,
-            "has_alpha": self._image.alpha is not None,
-            "has_profile": self._image.metadata.profile is not None,
-            "georeferenced": bool(self._image.metadata.geo),
-            "nodata": self._image.metadata.nodata,
-            "notes": list(self._image.metadata.notes),
+            "lossless": self.lossless,
+            "has_alpha": any(e.shape[2:] > self._leaves.values.shape[1:] for e in about),
+            "has_profile": first.metadata.profile is not None,
+            "georeferenced": any(entry.metadata.geo for entry in about),
+            "nodata": first.metadata.nodata,
+            "notes": [
+                note if is_one else f"{entry.source}: {note}"
+                for entry in about
+                for note in entry.metadata.notes
+            ],
             "space": self._tree.leaves.space.name,
             "channel_weights": self._tree.leaves.space.channel_weights,
             "weighted": self._tree.leaves.own_weights is not None,
             "connectivity": self._tree.connectivity,
             "n_islands": self.n_islands,
             "suggested": self.suggestions(),
+            "skipped": [],
             **copy.deepcopy(self._record),
         }
 
@@ -96,7 +110,9 @@ class Hierarchy:
                 f"the used pixels lie in {tree.islands:,} islands, which are never joined; "
                 "ask for at least as many classes"
             )
-        return Approximation(self._image, tree.leaves, tree.classes(count), tree, Recipe(count))
+        return Approximation(
+            self._pixels, Partition(tree.leaves, tree.classes(count), tree, Recipe(count))
+        )
 
     def replay(self, path: PathLike) -> Approximation:
         """Repeat edits of this hierarchy, saved by `Approximation.save_edits` or the explorer."""
@@ -104,7 +120,7 @@ class Hierarchy:
         result = self.slice(recipe.n)
         for name, *labels in recipe.steps:
             result = getattr(result, name)(*labels)
-        if expected not in (None, checksum(result._classes)):
+        if expected not in (None, checksum(result._partition.classes)):
             raise WardsegError(
                 f'{path} now leads to other classes; delete its "result" to accept them'
             )
@@ -112,7 +128,9 @@ class Hierarchy:
 
     def suggestions(self) -> list[int]:
         """A few N up to 64 at which the curve bends most: the next split gains far less."""
-        gains = -np.diff(self._tree.errors(min(66, self.n_leaves)), append=0)[:65]
+        gains = -np.diff(self._tree.errors(min(66, self.n_leaves)), append=self._leaves.residual)[
+            :65
+        ]
         if len(gains) < 2 or not gains.any():
             return []
         bends = np.diff(-np.log(np.maximum(gains, 1e-9 * gains.max())))  # by N, from 2
@@ -160,6 +178,7 @@ class Hierarchy:
 
     def forest(self) -> Forest:
         """An independent, fully linked `Forest` with a node per used pixel, in raster order."""
+        self._check_whole("a forest of pixels")
         leaves, index = self._tree.leaves, self._image.index[WHOLE].ravel()
         index = index[index >= 0]
         if not np.array_equal(np.bincount(index), leaves.counts):
@@ -180,15 +199,16 @@ class Hierarchy:
 
     def save(self, path: PathLike) -> None:
         """Write the hierarchy and its image as HDF5, replacing a file whole or not at all."""
-        from .storage import layout
+        from .storage.saving import save
 
-        layout.save(path, self._tree, self._image, self._record)
+        if self._is_member:
+            raise InputError("this is one image of a collection; save the whole collection")
+        save(path, self._tree, self._pixels, self._record)
 
     def close(self) -> None:
         """Release the file, if a large index still lies in one. Palettes and errors stay usable."""
-        for plane in (self._image.index, self._image.alpha):
-            if plane is not None and hasattr(plane, "close"):
-                plane.close()
+        if not self._is_member:
+            self._pixels.close()
 
     def _at_most(self, n: Any, name: str) -> int:
         return min(checked_count(n, name), self.n_leaves)
@@ -196,14 +216,17 @@ class Hierarchy:
     def _fewest_for(self, psnr: float) -> int:
         if math.isnan(psnr):
             raise InputError("psnr must be a number of decibels, not NaN")
-        leaves, n = self._tree.leaves, 1
-        allowed = (
-            leaves.n_pixels
-            * leaves.values.shape[1]
-            * leaves.peak**2
-            * 10 ** (-max(psnr, -1000) / 10)
-        )
-        curve = self._tree.errors if leaves.is_plain else self._tree.stored_errors
+        leaves, counts, n = self._leaves, self._own_counts, 1
+        if counts is not None and not self.lossless:
+            raise InputError("with max_leaves, only the whole collection has a PSNR")
+        samples = self.n_pixels * leaves.values.shape[1]
+        allowed = samples * leaves.peak**2 * 10 ** (-max(psnr, -1000) / 10)
+
+        def curve(n: int) -> NDArray[np.float64]:
+            if counts is None and leaves.is_plain:
+                return self._tree.errors(n)
+            return self._tree.stored_errors(n, leaves.counts if counts is None else counts)
+
         while n < self.n_leaves and not np.any(curve(n) <= allowed):
             n = min(32 * n, self.n_leaves)
         n = int(np.append(curve(n)[:-1] <= allowed, True).argmax()) + 1
@@ -215,12 +238,13 @@ class Hierarchy:
         return n + (n < self.n_leaves and self.slice(n).psnr < psnr)
 
 
-def load(path: PathLike) -> Hierarchy:
+def load(path: PathLike, *, workers: int | None = None) -> Hierarchy:
     """Open a hierarchy that `Hierarchy.save` wrote.
 
-    A large pixel index stays on disk until it is needed; `Hierarchy.close`, or a ``with`` block,
+    A large pixel index, or a collection's, stays on disk until it is needed;
+    `Hierarchy.close`, or a ``with`` block,
     releases the file.
     """
-    from .storage import layout
+    from .storage import loading
 
-    return Hierarchy(*layout.load(path))
+    return Hierarchy(*loading.load(path, workers))

@@ -10,8 +10,11 @@ import numpy as np
 from ._ext.checks import MAX_POINTS
 from .errors import WardsegError
 
-MAX_PIXELS = 2**32
+MAX_PIXELS = 2**32  # in memory
+MAX_SCANNED = 2**38
 MAX_CHANNELS = 4096
+IN_PIECES = "`wardseg build` and out= read a TIFF, PNG, JPEG or .npy in pieces; or crop it"
+IN_CELLS = "max_leaves= (--max-leaves) makes fine cells the leaves instead"
 SMALL = 1 << 26  # bytes that are not worth asking the system about
 
 
@@ -25,17 +28,30 @@ def check_image(name: str, height: int, width: int, channels: int, dtype: np.dty
     if pixels > MAX_PIXELS or channels > MAX_CHANNELS:
         raise WardsegError(
             f"{what} would need about {_size(needed)}, and is past the limit of {MAX_PIXELS:,} "
-            f"pixels and {MAX_CHANNELS:,} channels; crop it, or choose some bands"
+            f"pixels and {MAX_CHANNELS:,} channels; {IN_PIECES}"
         )
-    check_memory(what, needed)
+    check_memory(what, needed, IN_PIECES)
 
 
-def check_leaves(count: int, channels: int) -> None:
-    """Refuse more distinct values than a build can hold."""
+def check_scan(name: str, height: int, width: int) -> None:
+    if height * width > MAX_SCANNED:
+        raise WardsegError(
+            f"{name} ({width:,} x {height:,} pixels) is past the limit of {MAX_SCANNED:,} pixels"
+        )
+
+
+def check_leaves(count: int, channels: int, seen: float = 1.0, possible: float = math.inf) -> None:
+    """Refuse more distinct values than a build can hold, found in a share of the pixels."""
     what = f"clustering {count:,} distinct values"
+    if seen < 1:
+        likely = int(min(count / seen, possible))
+        what = (
+            f"there may be up to {likely:,} distinct values, needing "
+            f"{_size(likely * leaf_bytes(channels))}; {what} from the first {seen:.0%}"
+        )
     if count > MAX_POINTS:
-        raise WardsegError(f"{what} is past the limit of {MAX_POINTS:,}; crop the image")
-    check_memory(what, count * leaf_bytes(channels))
+        raise WardsegError(f"{what} is past the limit of {MAX_POINTS:,}; {IN_CELLS}")
+    check_memory(what, count * leaf_bytes(channels), IN_CELLS)
 
 
 def leaf_bytes(channels: int) -> int:
@@ -43,11 +59,12 @@ def leaf_bytes(channels: int) -> int:
     return 130 + 26 * max(channels, 3)
 
 
-def check_memory(what: str, needed: int) -> None:
+def check_memory(
+    what: str, needed: int, remedy: str = "crop the image, or use a larger machine"
+) -> None:
     if needed > SMALL and needed > (free := free_memory()):
         raise WardsegError(
-            f"{what} needs about {_size(needed)} of memory, but {_size(free)} is free; "
-            "crop the image, or use a larger machine"
+            f"{what} needs about {_size(needed)} of memory, but {_size(free)} is free; {remedy}"
         )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError, check_choice
 from .files import PathLike, replacing
-from .tables import Record, as_csv, as_json, flattened, write_text
+from .tables import Record, save_records, write_text
 
 SUFFIXES = (".csv", ".json", ".gpl", ".css", ".png")
 MOST_SWATCHES = 4096
@@ -30,10 +30,8 @@ def save_palette(
         raise InputError(f"{path}: these values are not grey or RGB colours; use .csv or .json")
     if suffix == ".png":
         _save_swatches(path, table, shown)
-    elif suffix == ".json":
-        write_text(path, as_json(table))
-    elif suffix == ".csv":
-        write_text(path, as_csv([flattened(record) for record in table]))
+    elif suffix in (".json", ".csv"):
+        save_records(path, table)
     elif suffix == ".css":
         lines = [f"  --colour-{r['label']}: {r['hex']}; /* {_amount(r)} */\n" for r in table]
         write_text(path, f":root {{\n{''.join(lines)}}}\n")

@@ -6,39 +6,42 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from .distinct import look_up
 from .files import PathLike
 from .images.display import false_colours
-from .images.raster import Metadata, full_scale, is_nodata
-from .images.write import Picture, check_format, write
-from .leaves import WHOLE, IndexedImage
+from .images.picture import Picture
+from .images.raster import WHOLE, Metadata, Raster, Window, full_scale, tiles
+from .images.write import check_format, write
+from .parallel import Team
+from .partition import Partition
+from .pixels import TILE, IndexedImage
 
 
-def in_stored_type(means: NDArray[np.float64], dtype: np.dtype, nodata: float | None) -> NDArray:
-    """Round class means, but never to a value that says "no data"."""
-    if dtype.kind == "f":
-        colours = means.astype(dtype)
-    else:  # the largest 64-bit integers round up to a float that they cannot hold
-        most = np.nextafter(2.0 ** (8 * dtype.itemsize - (dtype.kind == "i")), 0)
-        colours = np.minimum(np.rint(means), most).astype(dtype)
-    missing = is_nodata(colours, nodata)
-    if missing is not None and nodata is not None:
-        clash = missing[:, None] & (colours == nodata)
-        up = (means[clash] >= nodata) & (nodata < full_scale(dtype))
-        if dtype.kind == "f":
-            colours[clash] = np.nextafter(
-                colours[clash], np.where(up, np.inf, -np.inf).astype(dtype)
-            )
-        else:
-            colours[clash] = [nodata + (1 if rise else -1) for rise in up]
-    return colours
+class Brush:
+    """Gives each of about so many pixels its class's row of ``colours``, or else ``blank``."""
+
+    def __init__(self, partition: Partition, colours: NDArray, blank: float, pixels: int) -> None:
+        rows = np.concatenate([colours, np.full_like(colours[:1], blank)])
+        # Joining the two tables takes a step for each leaf, and saves one for each pixel.
+        is_joined = pixels >= len(partition.leaves)
+        self._tables = [rows.take(partition.labels, 0)] if is_joined else [partition.labels, rows]
+
+    def __call__(self, index: NDArray, workers: int | None) -> NDArray:
+        with Team(workers) as team:
+            for table in self._tables:
+                index = look_up(table, index, team)
+        return index
 
 
 def painted(
-    image: IndexedImage, classes: NDArray, colours: NDArray, blank: float, window: tuple = WHOLE
+    image: IndexedImage,
+    partition: Partition,
+    colours: NDArray,
+    blank: float,
+    window: Window = WHOLE,
 ) -> NDArray:
-    """Give each pixel its class's row of ``colours``, and unused ones ``blank``."""
-    table = np.concatenate([colours, np.full_like(colours[:1], blank)])
-    return image.paint(table.take(np.append(classes, len(colours)), axis=0), window)
+    index = image.index[window]
+    return Brush(partition, colours, blank, index.size)(index, image.workers)
 
 
 def blank_value(dtype: np.dtype, metadata: Metadata) -> float:
@@ -46,53 +49,74 @@ def blank_value(dtype: np.dtype, metadata: Metadata) -> float:
     return metadata.nodata if metadata.nodata is not None else np.nan if dtype.kind == "f" else 0
 
 
-def save_painted(path: PathLike, image: IndexedImage, classes: NDArray, colours: NDArray) -> None:
+def _save_painted(
+    path: PathLike, image: IndexedImage, partition: Partition, colours: NDArray
+) -> None:
     suffix = check_format(path, (*image.shape[:2], colours.shape[1]), colours.dtype)
-    used, metadata = image.used(), image.metadata
-    alpha = None if image.alpha is None else image.alpha[WHOLE]
-    is_small = colours.dtype == np.uint8 and len(colours) + (used is not None) <= 256
-    if (
-        suffix == ".png"
-        and is_small
-        and colours.shape[1] == 3
-        and not metadata.white
-        and _is_hard(alpha)
-    ):
-        indices = painted(
-            image, classes, np.arange(len(colours), dtype=np.uint8)[:, None], len(colours) % 256
-        )
-        palette = colours if used is None else np.vstack([colours, np.zeros(3, np.uint8)])
-        write(path, Picture(indices, replace(metadata, nodata=len(colours)), None, used, palette))
+    n, metadata = len(colours), image.metadata
+    is_indexable = colours.dtype == np.uint8 and colours.shape[1] == 3 and not metadata.white
+    if suffix == ".png" and is_indexable and n + image.has_gaps <= 256 and _is_hard(image):
+        plain = replace(image, alpha=None, metadata=replace(metadata, nodata=n))
+        picture = _picture(plain, partition, np.arange(n, dtype=np.uint8)[:, None], n % 256)
+        palette = np.vstack([colours, np.zeros((int(image.has_gaps), 3), np.uint8)])
+        write(path, replace(picture, palette=palette))
     else:
-        pixels = painted(image, classes, colours, blank_value(colours.dtype, metadata))
-        write(path, Picture(pixels, metadata, alpha, used))
+        write(path, _picture(image, partition, colours, blank_value(colours.dtype, metadata)))
 
 
-def _is_hard(alpha: NDArray[np.uint8] | None) -> bool:
-    return alpha is None or not np.any(alpha + np.uint8(1) > 1)  # only 0 and 255
+def save_classes(path: PathLike, image: IndexedImage, partition: Partition) -> None:
+    _save_painted(path, image, partition, partition.colours(image.metadata.nodata))
 
 
-def save_false_colours(path: PathLike, image: IndexedImage, classes: NDArray, n: int) -> None:
-    plain = replace(image, alpha=None, metadata=image.metadata.placement())
-    save_painted(path, plain, classes, false_colours(n))
+def save_false_colours(path: PathLike, image: IndexedImage, partition: Partition) -> None:
+    _save_painted(path, _plain(image), partition, false_colours(partition.n))
 
 
-def save_labels(path: PathLike, image: IndexedImage, classes: NDArray, n: int) -> None:
+def save_labels(path: PathLike, image: IndexedImage, partition: Partition) -> None:
     """In the narrowest type that holds them. Unused pixels get its largest value; -1 in .npy."""
-    used = image.used()
     is_array = Path(path).suffix.lower() == ".npy"
-    dtype = np.dtype(np.int32) if is_array else np.min_scalar_type(n - (used is None))
+    dtype = np.dtype(np.int32) if is_array else np.min_scalar_type(partition.n - 1 + image.has_gaps)
     check_format(path, (*image.shape[:2], 1), dtype, labels=True)
     blank = -1 if is_array else int(full_scale(dtype))
-    metadata = replace(image.metadata.placement(), nodata=None if used is None else blank)
-    write(
-        path,
-        Picture(
-            painted(image, classes, np.arange(n, dtype=dtype)[:, None], blank), metadata, None, used
-        ),
+    plain = _plain(image, blank if image.has_gaps else None)
+    write(path, _picture(plain, partition, np.arange(partition.n, dtype=dtype)[:, None], blank))
+
+
+def save_mask(
+    path: PathLike, image: IndexedImage, partition: Partition, chosen: NDArray[np.bool_]
+) -> None:
+    """255 on the pixels of the chosen classes and 0 elsewhere."""
+    full = replace(_plain(image), n_pixels=image.size)
+    write(path, _picture(full, partition, chosen[:, None] * np.uint8(255), 0))
+
+
+def _plain(image: IndexedImage, nodata: int | None = None) -> IndexedImage:
+    return replace(image, alpha=None, metadata=replace(image.metadata.placement(), nodata=nodata))
+
+
+def _is_hard(image: IndexedImage) -> bool:
+    """Whether 8-bit alpha is only 0 and 255."""
+    alpha = image.alpha
+    return alpha is None or not any(
+        np.any(alpha[window] + np.uint8(1) > 1) for window in tiles(image.shape, TILE)
     )
 
 
-def save_mask(path: PathLike, mask: NDArray[np.bool_], metadata: Metadata) -> None:
-    """255 on the chosen pixels and 0 elsewhere."""
-    write(path, Picture(mask[..., None] * np.uint8(255), metadata.placement()))
+def _picture(image: IndexedImage, partition: Partition, colours: NDArray, blank: float) -> Picture:
+    brush = Brush(partition, colours, blank, image.size)
+
+    def read(window: Window) -> Raster:
+        index = image.index[window]
+        alpha = None if image.alpha is None else image.alpha[window]
+        return Raster(brush(index, 1), alpha, index >= 0 if image.has_gaps else None)
+
+    return Picture(
+        (image.shape[0], image.shape[1], colours.shape[1]),
+        colours.dtype,
+        image.metadata,
+        read,
+        has_alpha=image.alpha is not None,
+        has_gaps=image.has_gaps,
+        n_colours=len(colours),
+        workers=image.workers,
+    )

@@ -4,8 +4,10 @@ import csv
 import io
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from .errors import check_choice
 from .files import PathLike, replacing
 
 Record = dict[str, Any]
@@ -56,3 +58,14 @@ def columns(rows: Sequence[Sequence[str]], left: int = 0) -> list[str]:
 def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, "utf-8", "replace", newline="")
+
+
+def check_records(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    check_choice(suffix, (".csv", ".json"), "a table's suffix")
+    return suffix
+
+
+def save_records(path: PathLike, records: Sequence[Record]) -> None:
+    is_json = check_records(path) == ".json"
+    write_text(path, as_json(records) if is_json else as_csv(list(map(flattened, records))))

@@ -112,12 +112,13 @@ class Tree:
         if n > len(self._errors):
             # Summing from the small end keeps the small errors exact, and the last one zero.
             curve = np.append(np.cumsum(self.gains(len(self.leaves))[::-1])[::-1], 0.0)
+            curve += self.leaves.residual
             curve[: len(self._errors)] = self._errors
             self._errors = curve
         return self._errors[:n]
 
-    def stored_errors(self, n: int) -> NDArray[np.float64]:
-        """With 1 to n classes, the squared difference of all pixels from the palette.
+    def stored_errors(self, n: int, counts: NDArray[np.int64]) -> NDArray[np.float64]:
+        """With 1 to n classes, the squared difference from the palette of so many of each leaf.
 
         Under weights or in another space this is not the error, and need not fall.
         """
@@ -126,7 +127,7 @@ class Tree:
         terms = np.column_stack([centred, np.ones(len(leaves))])
         by_area, by_weight = (
             np.vstack([0 * terms[0], np.cumsum(terms * factor[:, None], axis=0)])
-            for factor in (leaves.counts, leaves.weights)
+            for factor in (counts, leaves.weights)
         )
 
         def explained(start: NDArray, stop: NDArray) -> NDArray[np.float64]:
@@ -136,7 +137,7 @@ class Tree:
 
         starts, stops = self.parents[middles], trees.range_ends(self.parents)[middles]
         gains = explained(starts, middles) + explained(middles, stops) - explained(starts, stops)
-        total = (centred**2).sum(axis=1) @ leaves.counts
+        total = (centred**2).sum(axis=1) @ counts + leaves.stored_residual
         return total - np.cumsum(np.append(explained(np.array([0]), np.array([-1])), gains))
 
     def head(self) -> Head:

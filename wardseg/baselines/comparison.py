@@ -14,6 +14,7 @@ from ..hierarchy import Hierarchy
 from ..images.read import Source
 from ..indexing import Subject
 from ..parallel import Progress, Team
+from ..partition import Partition
 from ..stages.pipeline import Plan
 from .report import Comparison
 from .rivals import RIVALS, Classes, check_fair
@@ -109,6 +110,7 @@ class _Contest:
         if isinstance(source, Hierarchy):
             if options:
                 raise InputError(f"a hierarchy is built already, so it takes no {min(options)}")
+            source._check_whole("a comparison")
             self.subject, self.hierarchy, built = (
                 Subject.of(source._image, source._leaves),
                 source,
@@ -144,7 +146,7 @@ class _Contest:
     def by_leaf(self, classes: Classes) -> Approximation:
         """Classes of the leaves. A number that no leaf has is no class."""
         numbers = (np.cumsum(np.bincount(classes) > 0) - 1).astype(np.int32)
-        return Approximation(self.indexed.image, self.indexed.leaves, numbers[classes])
+        return Approximation(self.indexed.image, Partition(self.indexed.leaves, numbers[classes]))
 
     def by_pixel(self, labels: Source) -> Approximation:
         """Classes of the pixels, which may part a colour."""

@@ -19,6 +19,7 @@ from ..indexing import Subject
 from ..leaves import Leaves
 from ..lloyd import error_of, fill_empty, means_of
 from ..parallel import Team
+from ..partition import Partition
 
 
 @dataclass(frozen=True)
@@ -122,4 +123,6 @@ def kmeans(
     settings, n = KMeans(init, attempts, metric, max_iter, tol, seed), checked_count(n, "n")
     with Team(workers) as team:
         image, leaves, _ = Subject.read(source, **options).index(team)
-        return Approximation(image, leaves, settings.classes(leaves, min(n, len(leaves)), team))
+        return Approximation(
+            image, Partition(leaves, settings.classes(leaves, min(n, len(leaves)), team))
+        )

@@ -13,6 +13,7 @@ from ..images.spaces import TO_YUV
 from ..indexing import Subject
 from ..leaves import Leaves
 from ..parallel import Team
+from ..partition import Partition
 from ..refining import MOST_LINE_STATES
 
 MOST_CLASSES = 1024
@@ -29,7 +30,7 @@ def otsu(
     n = checked_count(n, "n")
     with Team(workers) as team:
         image, leaves, _ = Subject.read(source, **options).index(team)
-        return Approximation(image, leaves, otsu_classes(leaves, n, team))
+        return Approximation(image, Partition(leaves, otsu_classes(leaves, n, team)))
 
 
 def otsu_classes(leaves: Leaves, n: int, team: Team) -> NDArray[np.int32]:

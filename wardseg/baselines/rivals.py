@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, WardsegError
+from ..images.raster import WHOLE
 from ..indexing import Indexed
-from ..leaves import WHOLE
 from ..parallel import Team
 from .kmeans import KMeans
 from .otsu import otsu_classes

@@ -25,27 +25,27 @@ class Preview(NamedTuple):
 
 def true_error(result: Approximation) -> float:
     """E from the classes alone, also for a slice, whose own comes from its tree."""
-    return error_of(result._leaves.points, result._leaves.weights, result._classes, result.n)
+    return error_of(
+        result._leaves.points, result._leaves.weights, result._partition.classes, result.n
+    )
 
 
 def differences(result: Approximation) -> NDArray[np.float64]:
     """Of each leaf from its class's mean: CIE76 Delta E for colours, else the stored distance."""
     colouring = result._leaves.colouring
     if colouring is None:
-        return np.sqrt(result._squared_differences())
+        return np.sqrt(result._partition.squared_differences())
     means = colouring.lab(result.palette)
-    return np.sqrt(lookup.squared_distances(result._leaves.lab, result._classes, means))
+    return np.sqrt(lookup.squared_distances(result._leaves.lab, result._partition.classes, means))
 
 
 def score(result: Approximation, reference: Approximation) -> Record:
     """A partition's errors, and its agreement with another of the same pixels."""
     leaves, gaps = result._leaves, differences(result)
     if result._leaves is reference._leaves:
-        table = overlaps(result._classes, reference._classes, leaves.counts)
+        table = overlaps(result._partition.classes, reference._partition.classes, leaves.counts)
     else:
-        first, second = (
-            a._image.paint(np.append(a._classes, np.int32(-1))) for a in (result, reference)
-        )
+        first, second = (a._image.paint(a._partition.labels) for a in (result, reference))
         table = overlaps(first[first >= 0], second[first >= 0])
     return {
         "classes": result.n,
@@ -64,7 +64,11 @@ def preview(result: Approximation, display: Display, original: Leaves | None = N
     """Sample a partition, or with ``original`` the image itself, down to a report's size."""
     step = -(-max(result._image.shape[:2]) // PREVIEW_SIDE)
     window = slice(None, None, step), slice(None, None, step)
-    rgb = display.rgb(original.values) if original else display.rgb(result.palette)[result._classes]
+    rgb = (
+        display.rgb(original.values)
+        if original
+        else display.rgb(result.palette)[result._partition.classes]
+    )
     rgba = np.zeros((len(rgb) + 1, 4), np.uint8)
     rgba[:-1, :3], rgba[:-1, 3] = rgb, 255
     gaps = np.append(differences(result), np.nan).astype(np.float32)

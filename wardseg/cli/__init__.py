@@ -4,12 +4,14 @@ import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from .. import __version__
-from ..errors import WardsegError
-from . import commands, compare, objects
+from ..errors import WardsegError, WardsegWarning
+from . import commands, compare, objects, slices
 from .options import Parser
+from .text import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,14 +22,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"wardseg {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (commands, compare, objects):
+    for module in (commands, slices, compare, objects):
         module.register(subparsers)
     logging.disable()  # decoders log what the error line says again
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     args = parser.parse_args(argv)
     try:
-        args.run(args)
+        with warnings.catch_warnings(action="always", category=WardsegWarning):
+            warnings.showwarning = lambda message, *_, **__: _say(str(message))
+            args.run(args)
         sys.stdout.flush()
     except WardsegError as error:
         return _fail(str(error), 1)
@@ -44,5 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    print("wardseg:", " ".join(message.splitlines()), file=sys.stderr)
+    _say(message)
     return status
+
+
+def _say(message: str) -> None:
+    print("wardseg:", printable(" ".join(message.splitlines())), file=sys.stderr)

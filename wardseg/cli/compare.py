@@ -35,7 +35,7 @@ def register(subparsers: Any) -> None:
         help="a label image or quantised picture made elsewhere; may be repeated",
     )
     parser.add_argument("--seeds", type=options.count, default=5, help="runs of each random method")
-    options.add_build_options(parser)
+    options.add_build_options(parser, pieces=False)
 
 
 def run_compare(args: argparse.Namespace) -> None:

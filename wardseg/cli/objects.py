@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..files import is_hdf5
 from ..images.write import check_format
 from ..objects.detection import check_detection
 from ..objects.detectors import CLUSTERINGS, detect
@@ -25,7 +24,7 @@ MOST_LINES = 20
 
 def register(subparsers: Any) -> None:
     parser = options.add_command(subparsers, "detect", run_detect)
-    parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
+    options.add_source(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -65,7 +64,7 @@ def register(subparsers: Any) -> None:
     group.add_argument("--min-area", type=options.count, default=1, metavar="PIXELS")
     group.add_argument("--largest", action="store_true", help="keep only the largest")
     group.add_argument("--fill-holes", action="store_true")
-    options.add_build_options(parser)
+    options.add_build_options(parser, pieces=False)
 
     parser = options.add_command(subparsers, "train", run_train)
     parser.add_argument("images", nargs="+", metavar="IMAGE")
@@ -99,7 +98,7 @@ def run_detect(args: argparse.Namespace) -> None:
     if steps != HueKMeans() and args.cluster != "hue":
         raise InputError("--gamma, --median and the other steps belong with --cluster hue")
     with ExitStack() as stack:
-        is_built = args.n is not None or is_hdf5(args.source)
+        is_built = args.n is not None or args.image is not None or options.is_saved(args.source)
         found = detect(
             stack.enter_context(options.open_source(args)) if is_built else args.source,
             n=args.n,

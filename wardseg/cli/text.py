@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
+from ..errors import some_of
 from ..tables import as_json, columns
 
 
@@ -13,7 +14,20 @@ def show(args: argparse.Namespace, result: Any, lines: Iterable[str]) -> None:
         print(as_json(result), end="")
     else:
         for line in lines:
-            print("".join(c if c.isprintable() else "?" for c in line))
+            print(printable(line))
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else "?" for c in text)
+
+
+def area_lines(records: list[dict[str, Any]], n: int) -> list[str]:
+    """The shares, with a row for each image and a column for each class."""
+    rows = [["image", *(f"{r['label']} {r['name'] or ''}".strip() for r in records[:n])]]
+    for start in range(0, len(records), n):
+        shares = (f"{record['share']:.2%}" for record in records[start : start + n])
+        rows.append([records[start]["image"], *shares])
+    return columns(rows, left=1)
 
 
 def palette_lines(table: list[dict[str, Any]], families: list[dict[str, Any]]) -> list[str]:
@@ -28,8 +42,9 @@ def palette_lines(table: list[dict[str, Any]], families: list[dict[str, Any]]) -
 
 
 def describe(info: dict[str, Any]) -> list[str]:
-    height, width, *rest = info["shape"]
-    channels = f"{rest[0]} channels" if rest and rest[0] > 1 else "1 channel"
+    shape = info["shape"]
+    size = f"{shape[1]:,} x {shape[0]:,}" if shape else some_of(info["sources"])
+    channels = f"{info['channels']} channel{'s' * (info['channels'] > 1)}"
     measure = [
         info["space"],
         info["channel_weights"]
@@ -39,9 +54,9 @@ def describe(info: dict[str, Any]) -> list[str]:
     ]
     rows = [
         ["source", info["source"] or "(an array)"],
-        ["image", f"{width:,} x {height:,}, {channels} of {info['dtype']}"],
+        ["image", f"{size}; {channels} of {info['dtype']}"],
         ["pixels", f"{info['n_pixels']:,} used, {info['n_unused']:,} unused"],
-        ["leaves", f"{info['n_leaves']:,}"],
+        ["leaves", f"{info['n_leaves']:,}" + " cells; not lossless" * (not info["lossless"])],
         ["method", info["method"] + ", tuned" * info.get("tuned", False)],
         ["space", ", ".join(filter(None, measure))],
     ]
@@ -54,6 +69,7 @@ def describe(info: dict[str, Any]) -> list[str]:
     rows[2:2] = [["carries", ", ".join(filter(None, carried))]] * any(carried) + [
         ["note", note] for note in info["notes"]
     ]
+    rows += [["skipped", image["reason"]] for image in info["skipped"]]
     if info["connectivity"]:
         rows.append(
             ["regions", f"{info['connectivity']}-connected, in {info['n_islands']:,} island(s)"]

@@ -49,6 +49,24 @@ def from_lab(raster: Raster, *, signed: bool) -> Raster:
     return _as_srgb(raster, image, "Lab")
 
 
+def between_profiles(
+    pixels: NDArray[np.uint16], own: bytes | None, wanted: bytes | None
+) -> NDArray:
+    """The same colours under another profile, where None stands for sRGB."""
+    import pyvips
+
+    pixels = pixels if own else np.broadcast_to(pixels, (*pixels.shape[:2], 3))
+    image = as_vips(pixels, "rgb16" if pixels.shape[2] == 3 else "grey16", own)
+    image = image.icc_import(
+        embedded=True, input_profile="srgb", pcs="xyz", intent="relative"
+    ).copy()
+    if wanted:
+        image.set_type(pyvips.GValue.blob_type, "icc-profile-data", wanted)
+    options = {} if wanted else {"output_profile": "srgb"}
+    image = image.icc_export(pcs="xyz", intent="relative", depth=16, **options)
+    return image.numpy().reshape(*pixels.shape[:2], -1)
+
+
 def from_ycbcr(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     from PIL import Image
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
+from ..parallel import spans
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113  # TIFF tags
+Window = tuple[slice, slice]
+WHOLE: Window = (slice(None), slice(None))
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Metadata:
 
     name: str = ""  # the file's, without its folder
     format: str = ""
+    file_size: int | None = None  # in bytes
     lossy: bool = False  # by its compression, in a format that need not be
     profile: bytes | None = None  # ICC
     white: int | None = None  # where it is under the type's largest value, as with 12 bits
@@ -78,6 +83,11 @@ def from_array(array: NDArray, alpha: bool = False, metadata: Metadata | None = 
     return Raster(pixels, opacity, used, metadata or Metadata(), flat=array.ndim == 2)
 
 
+def tiles(shape: Sequence[int], step: Sequence[int]) -> list[Window]:
+    """Windows that cover an image, row by row."""
+    return list(product(spans(shape[0], step[0]), spans(shape[1], step[1])))
+
+
 def both(first: NDArray[np.bool_] | None, second: ArrayLike | None) -> NDArray[np.bool_] | None:
     """The pixels that two masks both use, where None stands for all."""
     if second is None or np.all(second):
@@ -100,6 +110,26 @@ def is_nodata(values: NDArray, nodata: float | None) -> NDArray[np.bool_] | None
         return None
     is_plausible = nodata == 0 or values.itemsize == 1
     return np.asarray((np.all if is_plausible else np.any)(values == nodata, axis=-1))
+
+
+def in_stored_type(means: NDArray[np.float64], dtype: np.dtype, nodata: float | None) -> NDArray:
+    """Round class means, but never to a value that says "no data"."""
+    if dtype.kind == "f":
+        colours = means.astype(dtype)
+    else:  # the largest 64-bit integers round up to a float that they cannot hold
+        most = np.nextafter(2.0 ** (8 * dtype.itemsize - (dtype.kind == "i")), 0)
+        colours = np.minimum(np.rint(means), most).astype(dtype)
+    missing = is_nodata(colours, nodata)
+    if missing is not None and nodata is not None:
+        clash = missing[:, None] & (colours == nodata)
+        up = (means[clash] >= nodata) & (nodata < full_scale(dtype))
+        if dtype.kind == "f":
+            colours[clash] = np.nextafter(
+                colours[clash], np.where(up, np.inf, -np.inf).astype(dtype)
+            )
+        else:
+            colours[clash] = [nodata + (1 if rise else -1) for rise in up]
+    return colours
 
 
 def noted(raster: Raster, note: str, **changes: Any) -> Raster:

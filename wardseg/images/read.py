@@ -1,6 +1,7 @@
 """From whatever a user passes as an image to a `Raster`."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias, Union, cast
 
@@ -9,14 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError
 from ..files import PathLike
-from .formats import read_file
-from .raster import Raster, both, from_array, full_scale
+from .formats import read_file, scan_file
+from .masks import MaskRule
+from .raster import Raster, both, from_array
+from .scans import Scan
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Source: TypeAlias = Union[PathLike, "Image", ArrayLike]
-LOSSY = ("JPEG", "WEBP", "AVIF", "HEIC")
 
 
 def read(
@@ -27,50 +29,56 @@ def read(
         raster = read_file(source, page)
     elif page is not None:
         raise InputError("page belongs to a file; index an array, or seek in a Pillow image")
-    elif isinstance(source, list | tuple) and not all(
-        isinstance(row, list | tuple) for row in source
-    ):
-        raise InputError("give one image, not a list of them")
+    elif is_several(source) or hasattr(source, "sources"):
+        raise InputError("give one image here: a path, a Pillow image or an array")
     elif hasattr(source, "getbands"):
         from .formats.pillow import from_pillow
 
         raster = from_pillow(cast("Image", source))
     else:
         raster = from_array(np.asanyarray(source))
+    return restricted(raster, alpha, None if mask is None else read_mask(mask, raster))
+
+
+def scan(source: Source, page: int | None) -> Scan | None:
+    """How to read an image in windows, if it can be."""
+    if isinstance(source, str | os.PathLike):
+        return scan_file(source, page)
+    if isinstance(source, np.ndarray) and source.ndim in (2, 3) and source.size and page is None:
+        return Scan.of(source)
+    return None
+
+
+def is_several(source: object) -> bool:
+    """Whether this is a sequence of images, and not the rows of one."""
+    if isinstance(source, list | tuple):
+        return not all(isinstance(row, list | tuple) for row in source) or not source
+    return isinstance(source, Iterator)
+
+
+def restricted(raster: Raster, alpha: bool, used: NDArray[np.bool_] | None) -> Raster:
+    """Take the last channel as ``alpha`` if none is yet, and use only some pixels."""
     if alpha and raster.alpha is None:
         parted = from_array(raster.pixels, True, raster.metadata)
         raster = replace(parted, used=both(raster.used, parted.used))
-    return (
-        raster if mask is None else replace(raster, used=both(raster.used, read_mask(mask, raster)))
-    )
+    return replace(raster, used=both(raster.used, used))
 
 
 def read_mask(source: Source, image: Raster) -> NDArray[np.bool_]:
-    """Where a mask is neither zero nor transparent."""
     mask = read_beside(source, image, "mask")
-    pixels, about = mask.pixels, mask.metadata
-    if (
-        mask.alpha is not None
-        and mask.used is not None
-        and pixels[mask.used].max(initial=0) <= full_scale(pixels.dtype) / 16
-    ):
-        return mask.used  # a black shape on nothing
-    if about.lossy or about.format.upper() in LOSSY:  # ripples surround every edge
-        pixels = pixels > pixels.max() / 2
-    chosen = np.asarray(pixels.any(axis=2))
-    if mask.used is None and chosen.all() and np.any(mask.pixels != mask.pixels[0, 0]):
-        raise InputError(
-            "the mask has several colours, but no black; make the unwanted pixels zero"
-        )
-    return chosen if mask.used is None else chosen & mask.used
+    return MaskRule.of([mask]).choose(mask)
 
 
 def read_beside(source: Source, image: Raster, role: str) -> Raster:
     """Read something that has a value for each pixel of an image."""
     raster = read(source)
-    (height, width), wanted = raster.pixels.shape[:2], image.pixels.shape[:2]
-    if (height, width) != wanted:
-        raise InputError(
-            f"the {role} is {width} x {height} pixels, but the image is {wanted[1]} x {wanted[0]}"
-        )
+    check_beside(raster.shape, image.shape, role)
     return raster
+
+
+def check_beside(shape: tuple[int, ...], wanted: tuple[int, ...], role: str) -> None:
+    if shape[:2] != wanted[:2]:
+        raise InputError(
+            f"the {role} is {shape[1]} x {shape[0]} pixels, but the image is "
+            f"{wanted[1]} x {wanted[0]}"
+        )

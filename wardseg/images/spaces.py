@@ -54,9 +54,7 @@ class Colouring:
         """None unless these (L, C) values are grey or RGB on a known scale."""
         if values.shape[1] not in (1, 3):
             return None
-        profile = metadata.profile
-        if profile and profile[16:20] != (b"GRAY" if values.shape[1] == 1 else b"RGB "):
-            profile = None  # left over from before a conversion
+        profile = own_profile(metadata, values.shape[1])
         if values.dtype.kind == "f":  # a little past 0 to 1 is ringing; far past is another scale
             return cls(1, profile) if -0.5 <= values.min() <= values.max() <= 1.5 else None
         if values.dtype not in (bool, np.uint8, np.uint16):
@@ -111,6 +109,12 @@ class Colouring:
         image = as_vips(rows, "rgb16" if values.shape[1] == 3 else "grey16", self.profile)
         xyz = image.icc_import(embedded=True, pcs="xyz", intent="relative").numpy()
         return xyz.reshape(-1, 3)[: len(values)].astype(np.float64) / 100
+
+
+def own_profile(metadata: Metadata, channels: int) -> bytes | None:
+    """The profile, unless it is left over from before a conversion."""
+    profile = metadata.profile
+    return profile if profile and profile[16:20] == {1: b"GRAY", 3: b"RGB "}.get(channels) else None
 
 
 def hue_chroma_value(rgb: Floats) -> tuple[Floats, Floats, Floats]:

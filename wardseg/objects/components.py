@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from .._ext import regions
 from ..distinct import look_up
 from ..errors import check_connectivity, checked_count
-from ..leaves import WHOLE, IndexedImage, Leaves
+from ..images.raster import WHOLE
+from ..leaves import Leaves
 from ..matching import overlaps
 from ..parallel import Team
+from ..pixels import IndexedImage
 from ..tables import Record
 
 FIELDS = ["area", "share", "centroid", "box", "hex", "mean"]
@@ -51,7 +53,7 @@ class Tidying:
                 part = look_up(np.bincount(kept + 1, minlength=count + 1) > 0, numbers, team)
         tidy[window] = part
         corner = [columns[0], rows[0]]
-        return tidy, _records(sums[kept], boxes[kept] + corner * 2, corner, leaves)
+        return tidy, _records(sums[kept], boxes[kept] + corner * 2, corner, leaves, image.n_pixels)
 
 
 def _label(mask: NDArray[np.bool_], connectivity: int) -> tuple[NDArray[np.int32], int]:
@@ -66,10 +68,12 @@ def _filled(mask: NDArray[np.bool_], connectivity: int) -> NDArray[np.bool_]:
     return gaps[1:-1, 1:-1] != gaps[0, 0]
 
 
-def _records(sums: NDArray, boxes: NDArray, corner: list, leaves: Leaves) -> list[Record]:
+def _records(
+    sums: NDArray, boxes: NDArray, corner: list, leaves: Leaves, n_pixels: int
+) -> list[Record]:
     areas, means = sums[:, 0], sums[:, 3:] / sums[:, :1]
     codes = leaves.colouring.hex(means) if leaves.colouring and len(means) else [None] * len(means)
-    columns = areas.astype(int), areas / leaves.n_pixels, sums[:, 1:3] / sums[:, :1] + corner, boxes
+    columns = areas.astype(int), areas / n_pixels, sums[:, 1:3] / sums[:, :1] + corner, boxes
     rows = zip(*(column.tolist() for column in columns), codes, means.tolist(), strict=True)
     return [dict(zip(FIELDS, row, strict=True)) for row in rows]
 

@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import pictures
 from ..errors import check_choice
 from ..files import PathLike
-from ..images.raster import from_array
+from ..images.picture import Picture
+from ..images.raster import WHOLE, from_array
 from ..images.read import Source, read_mask
-from ..images.write import WRITERS, Picture, write
-from ..leaves import WHOLE, IndexedImage, Leaves
+from ..images.write import WRITERS, write
+from ..leaves import Leaves
+from ..pixels import IndexedImage
 from ..tables import Record, as_csv, as_json, flattened, write_text
 from .components import FIELDS, Tidying
 
@@ -41,7 +42,7 @@ class Detection:
     @property
     def share(self) -> float:
         """Of the used pixels."""
-        return sum(record["area"] for record in self.objects) / self._leaves.n_pixels
+        return sum(record["area"] for record in self.objects) / max(self._image.n_pixels, 1)
 
     def score(self, truth: Source) -> dict[str, float]:
         """IoU, precision and recall against a true mask, over the used pixels. 0 of 0 is 1."""
@@ -95,11 +96,12 @@ class Detection:
                 ),
             )
         else:
-            write(path, Picture(self.overlay(), self._image.metadata.placement()))
+            write(path, Picture.of(self.overlay(), self._image.metadata.placement()))
 
     def save_mask(self, path: PathLike) -> None:
         """Write the mask as an image of 0 and 255."""
-        pictures.save_mask(path, self.mask, self._image.metadata)
+        levels = self.mask[..., None] * np.uint8(255)
+        write(path, Picture.of(levels, self._image.metadata.placement()))
 
 
 def check_detection(path: PathLike) -> str:

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from ..approximation import Approximation
 from ..baselines.kmeans import KMeans
 from ..baselines.otsu import otsu_classes
+from ..building import build
 from ..errors import InputError, check_choice, checked_count
 from ..files import PathLike
 from ..hierarchy import Hierarchy
+from ..images.raster import WHOLE
 from ..images.read import Source
 from ..indexing import Indexed, Subject
-from ..leaves import WHOLE, Leaves
+from ..leaves import Leaves
 from ..parallel import Progress, Team
-from ..stages.pipeline import build
+from ..partition import Partition
 from .components import Tidying
 from .detection import Detection
 from .hue_kmeans import HueKMeans
@@ -105,7 +107,9 @@ def _sliced(source: Any, n: int | None, **options: Any) -> Approximation:
 
 def _indexed(source: Any, options: dict[str, Any], team: Team) -> Indexed:
     if isinstance(source, Hierarchy | Approximation):
-        return Indexed(source._image, source._leaves)
+        if not source._is_member:
+            return Indexed(source._image, source._leaves)
+        return Subject.of(source._image, source._leaves).index(team)
     return Subject.read(source, **options).index(team)
 
 
@@ -142,7 +146,7 @@ def _two_classes(
                 team
             )
         classes = steps._classes(leaves, team)
-    return plain, Approximation(image, leaves, classes - classes.min())
+    return plain, Approximation(image, Partition(leaves, classes - classes.min()))
 
 
 def _classes(
@@ -160,7 +164,7 @@ def _classes(
             raise InputError(f"the point must be (x, y) within the image of {width} x {height}")
         x, y = (int(at + 0.5) for at in point)
         leaf = index[slice(y, y + 1), slice(x, x + 1)][0, 0]
-        return [] if leaf < 0 else int(result._classes[leaf])
+        return [] if leaf < 0 else int(result._partition.classes[leaf])
     # The background is what surrounds the used pixels; failing that, the larger class.
     whole, every = index[WHOLE], slice(None)
     edges = [whole[window] for end in (0, -1) for window in ((end, every), (every, end))]
@@ -170,5 +174,5 @@ def _classes(
             whole[beside[2:, 1:-1] | beside[:-2, 1:-1] | beside[1:-1, 2:] | beside[1:-1, :-2]]
         )
     rim = np.concatenate(edges)
-    on_rim = np.bincount(result._classes[rim[rim >= 0]], minlength=result.n)
+    on_rim = np.bincount(result._partition.classes[rim[rim >= 0]], minlength=result.n)
     return [] if result.n == 1 else int(np.lexsort([result._counts, on_rim])[0])

@@ -13,6 +13,7 @@ from ..images.read import Source, read_beside
 from ..indexing import Subject
 from ..matching import best_match, overlaps
 from ..parallel import Progress, Team
+from ..partition import Partition
 from .si import improve_clusters
 from .superpixels import by_label
 from .ward import ward_inside
@@ -78,7 +79,7 @@ def improve(
     classes = np.empty_like(given)
     classes[nodes] = np.repeat(np.arange(n), np.diff(bounds))
     classes = best_match(overlaps(classes, given, leaves.counts), n).take(classes)
-    result = Improvement(image, leaves, classes)
+    result = Improvement(image, Partition(leaves, classes))
     result.error_before, result.steps = record["error_before"], record["steps"]
     if merges is not None:
         result.linkage = _in_order(

@@ -1,6 +1,5 @@
 """From an image to its hierarchy, by the paper's three stages or by Ward alone."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from ..hierarchy import Hierarchy
 from ..images.read import Source
 from ..indexing import Subject
 from ..leaves import Leaves
-from ..parallel import Progress, Team
+from ..parallel import Team
 from ..tree import Tree
 from .connected import connected_tree
 from .si import improve_clusters
@@ -41,74 +40,6 @@ class Linked(NamedTuple):
     record: dict[str, Any]
 
 
-def build(
-    source: Source,
-    *,
-    method: str = "superpixel",
-    superpixels: Source = "color",
-    n_superpixels: int | None = None,
-    tune: bool = True,
-    connectivity: int = 4,
-    space: str = "native",
-    channel_weights: Sequence[float] | None = None,
-    mask: Source | None = None,
-    alpha: bool = False,
-    page: int | None = None,
-    weights: Source | None = None,
-    balance: float = 0.0,
-    workers: int | None = None,
-    progress: Progress | None = None,
-) -> Hierarchy:
-    """Cluster every pixel of an image into one Ward hierarchy.
-
-    Parameters
-    ----------
-    source : path, Pillow image or array, (H, W) or (H, W, C)
-        Integers or floats. Transparent, NaN and infinite pixels are unused.
-    method : {"superpixel", "exact", "connected"}
-        The paper's three stages; classical Ward; or Ward in which only clusters that touch merge.
-    superpixels : {"color", "grid", "connected"} or label image
-        The first partition of the three stages.
-    n_superpixels : int, optional
-        How many to make; by default it follows the image.
-    tune : bool
-        With colour superpixels, tune the upper levels together. False is the paper's method alone.
-    connectivity : {4, 8}
-        Whether pixels that meet at a corner touch.
-    space : {"native", "lab", "oklab", "yuv", "hsv"}
-        Where distances are measured: in the stored values, or in a colour space.
-    channel_weights : sequence of float, optional
-        A factor for the squared differences in each channel of that space.
-    mask : path, Pillow image or array, optional
-        True, or not zero, on the pixels to use.
-    alpha : bool
-        Whether the last channel is transparency, where the source does not say so itself.
-    page : int, optional
-        Which page or frame, from 0, of a file that has several.
-    weights : path, Pillow image or array, optional
-        The importance of each pixel. Pixels of weight zero are unused.
-    balance : float
-        From 0, where colours weigh by their area, to 1, where all distinct colours weigh alike.
-    workers : int, optional
-        Threads; all usable cores by default. The result does not depend on it.
-    progress : callable, optional
-        Called as ``progress(stage, done)``, with ``done`` from 0 to 1 within each named stage.
-    """
-    plan = Plan(method, superpixels, n_superpixels, tune, connectivity)
-    subject = Subject.read(
-        source,
-        space=space,
-        channel_weights=channel_weights,
-        mask=mask,
-        alpha=alpha,
-        page=page,
-        weights=weights,
-        balance=balance,
-    )
-    with Team(workers, progress) as team:
-        return plan.run(subject, team)
-
-
 @dataclass(frozen=True)
 class Plan:
     """How to build: the options of `build` that do not change what the error means."""
@@ -128,6 +59,11 @@ class Plan:
         if self.n_superpixels is not None:
             checked_count(self.n_superpixels, "n_superpixels")
 
+    @property
+    def is_spatial(self) -> bool:
+        """Whether it needs to know where the pixels lie."""
+        return self.method == "connected" or superpixel_kind(self.superpixels) != "color"
+
     def run(self, subject: Subject, team: Team) -> Hierarchy:
         kind, count = superpixel_kind(self.superpixels), self.n_superpixels
         record = {"method": self.method, "balance": subject.balance}
@@ -141,16 +77,24 @@ class Plan:
         else:
             labels = spatial_labels(kind, self.superpixels, count, subject, team)
         image, leaves, leaf_labels = subject.index(team, labels)
+        tree, numbers, linked = self.link(leaves, team, leaf_labels)
+        renumber(np.asarray(image.index), numbers, team)
+        return Hierarchy(tree, image, record | linked)
+
+    def link(
+        self, leaves: Leaves, team: Team, labels: NDArray[np.int32] | None = None
+    ) -> tuple[Tree, NDArray[np.int32], dict[str, Any]]:
+        """The tree, each leaf's number in it, and a record. ``labels`` are spatial superpixels."""
+        kind, count = superpixel_kind(self.superpixels), self.n_superpixels
         if self.method == "exact":
             linked = exact_ward(leaves, team)
-        elif leaf_labels is not None:
-            linked = three_stages(leaves, by_label(leaf_labels), kind, team)
+        elif labels is not None:
+            linked = three_stages(leaves, by_label(labels), kind, team)
         elif self.tune:
             linked = _tuned(leaves, count, team)
         else:
             linked = three_stages(leaves, by_colour(leaves, count, team), kind, team)
-        tree = _in_tree_order(linked, leaves, np.asarray(image.index), team)
-        return Hierarchy(tree, image, record | linked.record)
+        return *_in_tree_order(linked, leaves, team), linked.record
 
     def _regions(self, subject: Subject, team: Team) -> NDArray[np.int32]:
         """Superpixels that are a slice of connected Ward."""
@@ -191,10 +135,9 @@ def _unlinked(leaves: Leaves, team: Team) -> Forest:
     return Forest(*leaves.lean(), _trusted=True, _team=team)
 
 
-def _in_tree_order(linked: Linked, leaves: Leaves, index: NDArray[np.int32], team: Team) -> Tree:
-    """Number the leaves, in the index too, so that every cluster is a range of them."""
+def _in_tree_order(linked: Linked, leaves: Leaves, team: Team) -> tuple[Tree, NDArray[np.int32]]:
+    """Number the leaves so that every cluster is a range of them."""
     linked.forest._forget_means()
     # Leaves come in order of colour, so their old numbers settle which part keeps a label.
     numbers, order, parents, arcs = trees.tree_order(linked.forest, leaves.counts, linked.leaf_of)
-    renumber(index, numbers, team)
-    return Tree(leaves.take(order, team), parents, linked.forest._costs_of(arcs))
+    return Tree(leaves.take(order, team), parents, linked.forest._costs_of(arcs)), numbers

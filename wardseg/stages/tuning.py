@@ -91,7 +91,9 @@ class TunedTop:
 
     def _sieved(self, leaves: Leaves) -> tuple[Cloud, NDArray[np.int32]]:
         """A cloud of the means of cells that are cut from a sample, and the cell of each leaf."""
-        sample = leaves.part(slice(None, None, len(leaves) // DEEP_SAMPLE))
+        sample = leaves.take(
+            np.arange(0, len(leaves), len(leaves) // DEEP_SAMPLE, dtype=np.int32), self._team
+        )
         sieve = Sieve(as_rows(self._fitted(sample), sample.weights), DEEP_CELLS, self._team.tick)
         where = np.empty(len(leaves), np.int32)
 

@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -17,12 +18,9 @@ from numpy.typing import NDArray
 
 from .._ext.shuffle import transpose_bytes
 from ..errors import WardsegError
-from ..leaves import Plane
 from ..limits import check_memory
-from ..parallel import Team, spans
+from ..parallel import Team
 
-TILE_SIDE = 512
-BATCH = 64  # compressed chunks held at once
 FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 
 
@@ -67,40 +65,20 @@ class Grid:
         seed = isal_zlib.crc32(f"{self.name} {self.dtype.str} {numbers}".encode())
         return isal_zlib.crc32(shuffled.data, seed)
 
-
-def write_array(file: h5py.File, name: str, array: Plane, team: Team) -> None:
-    """Write an array of one or two dimensions."""
-    grid = Grid(name, array.dtype.newbyteorder("<"), array.shape, _chunk_shape(array.shape))
-    dataset = file.create_dataset(
-        name, grid.shape, grid.dtype, chunks=grid.chunk, shuffle=True, compression=1
-    )
-    checksums = np.empty(grid.counts, "<u4")
-
-    def compress(place: tuple[int, ...]) -> bytes:
-        part, chunk = array[grid.box(place)], np.zeros(grid.chunk, grid.dtype)
+    def compress(self, place: tuple[int, ...], part: NDArray) -> "Chunk":
+        chunk = np.zeros(self.chunk, self.dtype)
         chunk[tuple(map(slice, part.shape))] = part
         shuffled = np.empty((chunk.itemsize, chunk.size), np.uint8)
         transpose_bytes(chunk.reshape(-1, 1).view(np.uint8), shuffled)
-        checksums[place] = grid.checksum(place, shuffled)
-        return isal_zlib.compress(shuffled.data, 2)
-
-    places = grid.places()
-    for batch in spans(len(places), BATCH):
-        for place, data in zip(places[batch], team.map(compress, places[batch]), strict=True):
-            dataset.id.write_direct_chunk(grid.corner(place), data)
-    dataset.attrs["crc32"] = checksums
+        checksum = self.checksum(place, shuffled)
+        return Chunk(self, place, checksum, isal_zlib.compress(shuffled.data, 2))
 
 
-def _chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Chunks that cover the array with little to spare, since a partial one is stored whole."""
-
-    def even(size: int, most: int) -> int:
-        return -(-size // -(-size // max(most, 1)))
-
-    if len(shape) == 1:
-        return (even(shape[0], TILE_SIDE**2),)
-    height, width = (min(size, TILE_SIDE) for size in shape)
-    return even(shape[0], TILE_SIDE**2 // width), even(shape[1], TILE_SIDE**2 // height)
+class Chunk(NamedTuple):
+    grid: Grid
+    place: tuple[int, ...]
+    checksum: int
+    data: bytes
 
 
 def _open_dataset(file: h5py.File, name: str) -> tuple[h5py.h5d.DatasetID, Grid, NDArray]:
@@ -128,7 +106,7 @@ def _open_dataset(file: h5py.File, name: str) -> tuple[h5py.h5d.DatasetID, Grid,
 
 
 class StoredArray:
-    """A dataset that `write_array` wrote. Indexing with slices reads and checks just its chunks.
+    """A dataset of a `Grid`'s chunks. Indexing with slices reads and checks just its chunks.
 
     Parameters
     ----------
@@ -139,7 +117,12 @@ class StoredArray:
     """
 
     def __init__(
-        self, file: h5py.File, name: str, shape: tuple, bounds: tuple[int, int] | None = None
+        self,
+        file: h5py.File,
+        name: str,
+        shape: tuple,
+        bounds: tuple[int, int] | None = None,
+        workers: int | None = None,
     ) -> None:
         self._dataset, grid, self._checksums = _open_dataset(file, name)
         if grid.shape != shape or grid.dtype.kind not in "biuf":
@@ -147,7 +130,7 @@ class StoredArray:
         if any(step > size for step, size in zip(grid.chunk, shape, strict=True)):
             raise DamageError(f"{name} has chunks larger than itself")
         self.shape, self.dtype = shape, grid.dtype.newbyteorder("=")
-        self._path, self._bounds = file.filename, bounds
+        self._path, self._bounds, self._workers = file.filename, bounds, workers
         self._file, self._grid = file, grid
         self._held: dict[tuple[int, ...], bytes] | None = None
         self._whole: NDArray | None = None
@@ -161,8 +144,9 @@ class StoredArray:
         if self._file is not None:
             self._file.close()
 
-    def __reduce__(self) -> tuple:
-        return np.asarray, (self.read(),)
+    def __getstate__(self) -> dict:
+        held = {place: self._fetch(place) for place in self._grid.places()}
+        return vars(self) | {"_held": held, "_file": None, "_dataset": None, "_whole": None}
 
     def read(self) -> NDArray:
         return self[(slice(None),) * len(self.shape)]
@@ -176,7 +160,7 @@ class StoredArray:
         out = np.empty([len(pick) for pick in picks], self.dtype)
         if out.size:
             places = self._grid.places(tuple(slice(pick[0], pick[-1] + 1) for pick in rising))
-            with reading(self._path), Team() as team:
+            with reading(self._path), Team(self._workers) as team:
                 team.map(lambda place: self._copy(place, rising, out), places)
         if self._held is not None and out.shape == self.shape:
             self._whole = out

@@ -11,8 +11,9 @@ from ..approximation import Approximation
 from ..baselines.scores import differences
 from ..distinct import look_up
 from ..images.display import false_colours
-from ..leaves import WHOLE, Plane
+from ..images.raster import WHOLE
 from ..parallel import Team
+from ..pixels import IndexedImage
 from .state import Explorer
 
 MOST_ZOOM = 64
@@ -59,7 +60,7 @@ class Viewport:
         )
 
 
-def sample(index: Plane, view: Viewport, n_leaves: int) -> NDArray[np.int32]:
+def sample(image: IndexedImage, view: Viewport, n_leaves: int) -> NDArray[np.int32]:
     """The leaf under each pixel of the pane, or one of the `EXTRA` numbers."""
     xs, ys = (
         np.floor(at).astype(np.int64)
@@ -72,7 +73,13 @@ def sample(index: Plane, view: Viewport, n_leaves: int) -> NDArray[np.int32]:
     leaves = np.full(view.pane[::-1], n_leaves + 2, np.int32)
     if len(rows) and len(columns):
         xs, ys = xs[columns], ys[rows]
-        step = 1 if isinstance(index, np.ndarray) else max(math.floor(0.5 / view.scale), 1)
+        coarseness = max((s for s in image.overviews if s * view.scale <= 1.25), default=1)
+        index, xs, ys = (
+            image.overviews.get(coarseness, image.index),
+            xs // coarseness,
+            ys // coarseness,
+        )
+        step = 1 if isinstance(index, np.ndarray) else max(int(0.5 / view.scale / coarseness), 1)
         part = index[slice(ys[0], ys[-1] + 1, step), slice(xs[0], xs[-1] + 1, step)]
         part = part[(ys - ys[0]) // step].take((xs - xs[0]) // step, axis=1)
         if part.min() < 0:
@@ -87,16 +94,20 @@ class Frames:
     """Pictures of an explorer's state, through a viewport."""
 
     def __init__(self, explorer: Explorer) -> None:
-        self._explorer, index = explorer, explorer.hierarchy._image.index
-        self._index = index[WHOLE] if math.prod(index.shape) <= WHOLE_PIXELS else index
-        self.view = Viewport((index.shape[1], index.shape[0]))
+        self._explorer, image = explorer, explorer.hierarchy._image
+        planes = {1: image.index, **image.overviews}
+        planes = {
+            k: p[WHOLE] if math.prod(p.shape) <= WHOLE_PIXELS else p for k, p in planes.items()
+        }
+        self._image = replace(image, index=planes.pop(1), overviews=planes)
+        self.view = Viewport((image.shape[1], image.shape[0]))
         self._sampled: tuple[Viewport, NDArray[np.int32]] | None = None
         self._team = Team(1)
         self.error_scale = 0.0  # the difference that the last error map showed as brightest
 
     def label_at(self, x: float, y: float) -> int | None:
         """The class at a point of the pane."""
-        leaves, classes = self._leaves(), self._explorer.current._classes
+        leaves, classes = self._leaves(), self._explorer.current._partition.classes
         inside = 0 <= y < len(leaves) and 0 <= x < leaves.shape[1]
         return (
             int(classes[leaf])
@@ -107,7 +118,9 @@ class Frames:
     def frame(self, result: Approximation) -> NDArray[np.uint8]:
         """RGBA, in the explorer's mode. Classes that are not picked fade, if any are."""
         explorer, leaves = self._explorer, self._leaves()
-        classes = np.append(result._classes, np.arange(result.n, result.n + 3, dtype=np.int32))
+        classes = np.append(
+            result._partition.classes, np.arange(result.n, result.n + 3, dtype=np.int32)
+        )
         labels = look_up(classes, leaves, self._team)
         picked = explorer.picked if result is explorer.current else []
         fade = np.full(result.n, (0.85 if explorer.selected else 0.6) if picked else 0, np.float32)
@@ -118,7 +131,9 @@ class Frames:
                 if explorer.mode == "error"
                 else explorer.display.rgb(explorer.leaves.values)
             )
-            return self._paint(colours, fade.take(result._classes) if picked else None, leaves)
+            return self._paint(
+                colours, fade.take(result._partition.classes) if picked else None, leaves
+            )
         colours = (
             false_colours(result.n) if explorer.mode == "false colour" else explorer.colours(result)
         )
@@ -134,7 +149,7 @@ class Frames:
 
     def _leaves(self) -> NDArray[np.int32]:
         if self._sampled is None or self._sampled[0] != self.view:
-            self._sampled = self.view, sample(self._index, self.view, len(self._explorer.leaves))
+            self._sampled = self.view, sample(self._image, self.view, len(self._explorer.leaves))
         return self._sampled[1]
 
     def _error_map(self, result: Approximation) -> NDArray[np.uint8]:

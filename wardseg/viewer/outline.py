@@ -13,6 +13,7 @@ from .._ext.forest import Forest
 from ..approximation import Approximation
 from ..images.display import Display
 from ..parallel import Team
+from ..partition import Partition
 from ..stages.ward import ward_over
 from ..tree import Tree
 
@@ -34,8 +35,9 @@ class Outline:
     """
 
     def __init__(self, result: Approximation, display: Display) -> None:
-        self.order, cuts = _arrangement(result)
-        counts = result._counts.take(self.order)
+        partition = result._partition
+        self.order, cuts = _arrangement(partition)
+        counts = partition.counts.take(self.order)
         self.has_rows = result.n <= ROWS
         self.edges = np.append(0, np.cumsum(np.ones(result.n) if self.has_rows else counts))
         self.edges = self.edges / (max(result.n, 8) if self.has_rows else self.edges[-1])
@@ -47,7 +49,7 @@ class Outline:
         # By cluster, as a range of the order: its fork's x and y, its pixels and its sum of values.
         step = result.n // 20_000 + 1  # of very many classes, some are enough to colour a branch
         sums = [
-            np.average(result._means[self.order[start:stop:step]], 0, counts[start:stop:step])
+            np.average(partition.means[self.order[start:stop:step]], 0, counts[start:stop:step])
             * counts[start:stop].sum()
             for start, stop in pairwise(bounds)
         ]
@@ -60,7 +62,7 @@ class Outline:
             )
             for start, stop, total in zip(bounds, bounds[1:], sums, strict=False)
         }
-        branches, means, islands = [], [], result._tree.islands if result._tree else 1
+        branches, means, islands = [], [], partition.tree.islands if partition.tree else 1
         for rank, (start, cut, stop) in reversed(list(enumerate(forks, 1))):
             parts = nodes[start, cut], nodes[cut, stop]
             x, y = (
@@ -87,24 +89,24 @@ class Outline:
         return self.edges[place], self.edges[place + 1]
 
 
-def _arrangement(result: Approximation) -> tuple[NDArray, list[int]]:
+def _arrangement(partition: Partition) -> tuple[NDArray, list[int]]:
     """The labels in tree order, and the places in it of the first cuts."""
-    if result._is_slice and result._tree is not None:
-        places = np.flatnonzero(np.append(True, result._classes[1:] != result._classes[:-1]))
-        cuts = np.searchsorted(places, result._tree.starts(min(ROWS, result.n))[1:])
-        return result._classes.take(places), cuts.tolist()
+    if tree := partition.sliced_tree:
+        places = np.flatnonzero(np.append(True, partition.classes[1:] != partition.classes[:-1]))
+        cuts = np.searchsorted(places, tree.starts(min(ROWS, partition.n))[1:])
+        return partition.classes.take(places), cuts.tolist()
     # Refined and edited classes have left the hierarchy, so Ward gives them a tree.
-    leaves, labels = result._leaves, np.arange(result.n, dtype=np.int32)
+    leaves, labels = partition.leaves, np.arange(partition.n, dtype=np.int32)
     classes = replace(
         leaves,
-        values=result._means,
-        counts=result._counts,
-        own_weights=np.bincount(result._classes, leaves.weights).astype(float),
+        values=partition.means,
+        counts=partition.counts,
+        own_weights=np.bincount(partition.classes, leaves.weights).astype(float),
+        blur=None,
     )
     forest = Forest(classes.points, classes.weights, _trusted=True)
     with Team() as team:
         ward_over(forest, labels, team)
-    _, order, parents, arcs = trees.tree_order(forest, result._counts)
-    return order, Tree(classes, parents, forest._costs_of(arcs)).starts(min(ROWS, result.n))[
-        1:
-    ].tolist()
+    _, order, parents, arcs = trees.tree_order(forest, partition.counts)
+    tree = Tree(classes, parents, forest._costs_of(arcs))
+    return order, tree.starts(min(ROWS, partition.n))[1:].tolist()

@@ -34,8 +34,8 @@ def save_page(path: PathLike, explorer: Explorer) -> None:
     if least > 2 * LEVELS:
         raise InputError(f"a page holds up to {2 * LEVELS} islands, and this image has {least:,}")
     finest = hierarchy.slice(max(LEVELS + least - 1, min(explorer.current.n, 2 * LEVELS)))
-    classes = np.append(finest._classes, finest.n + np.arange(len(EXTRA)))
-    labels = classes[sample(hierarchy._image.index, view, hierarchy.n_leaves)].astype("<u2")
+    classes = np.append(finest._partition.classes, finest.n + np.arange(len(EXTRA)))
+    labels = classes[sample(hierarchy._image, view, hierarchy.n_leaves)].astype("<u2")
     tables = _tables(explorer, finest.n)
     page = Template(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
     text = page.substitute(
@@ -61,7 +61,7 @@ def _tables(explorer: Explorer, most: int) -> dict:
     hierarchy, finest = explorer.hierarchy, explorer.hierarchy.slice(most)
     origins = hierarchy._tree.split_labels(most)
     weights, errors = (
-        np.bincount(finest._classes, explorer.leaves.weights),
+        np.bincount(finest._partition.classes, explorer.leaves.weights),
         hierarchy._tree.errors(most),
     )
     logs = np.log(np.maximum(errors, max(errors[0] * 1e-6, 1e-300)))
@@ -69,7 +69,9 @@ def _tables(explorer: Explorer, most: int) -> dict:
     ys = CURVE[1] * (logs[0] - logs) / (logs[0] - logs[-1] or 1)
     classes, levels = np.arange(most, dtype=np.int32), []
     for n in range(most, 0, -1):
-        colours = explorer.display.rgb(lookup.class_means(finest._means, weights, classes, n)[0])
+        colours = explorer.display.rgb(
+            lookup.class_means(finest._partition.means, weights, classes, n)[0]
+        )
         shares = np.bincount(classes, finest._counts) / hierarchy.n_pixels
         levels.append(
             {

@@ -68,7 +68,7 @@ class PalettePanel:
         self._branches.set_color(outline.branch_colours / 255)  # type: ignore[arg-type]
         boxes, colours, texts = [], [], []
         if outline.has_rows:
-            shares = result._counts / result._counts.sum()
+            shares = result._counts / result.n_pixels
             for label, top, bottom in zip(
                 outline.order, outline.edges, outline.edges[1:], strict=False
             ):

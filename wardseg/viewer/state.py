@@ -15,7 +15,9 @@ from ..errors import InputError, WardsegError, checked_count
 from ..hierarchy import Hierarchy
 from ..images.display import Display
 from ..images.write import suffix_for
+from ..indexing import NO_PIXELS
 from ..parallel import Team
+from ..partition import Partition
 
 MODES = ("classes", "original", "error", "false colour", "borders")
 EXPORTS = ("picture", "labels", "mask", "palette", "edits")
@@ -31,6 +33,8 @@ class Explorer:
     def __init__(
         self, hierarchy: Hierarchy, n: int = 8, bands: Sequence[int] | None = None
     ) -> None:
+        if not hierarchy._image.n_pixels:
+            raise InputError(NO_PIXELS)
         self.hierarchy, self.leaves = hierarchy, hierarchy._tree.leaves
         self.name = hierarchy._image.metadata.name or "image"
         self.mode, self.message = MODES[0], HINT
@@ -66,7 +70,7 @@ class Explorer:
     def colours(self, result: Approximation) -> NDArray[np.uint8]:
         """The screen colour of each class."""
         if result not in self._colours:
-            self._colours[result] = self.display.rgb(result._means)
+            self._colours[result] = self.display.rgb(result._partition.means)
         return self._colours[result]
 
     def set_bands(self, bands: Sequence[int] | None) -> None:
@@ -88,8 +92,10 @@ class Explorer:
     def set_n(self, n: int) -> None:
         """Go to a slice. Edits stay within reach of `undo`; a run of plain slices is one step."""
         n = min(max(n, self.hierarchy.n_islands), self.hierarchy.n_leaves)
-        if n != self.current.n or not self.current._is_slice:
-            self._advance(self.hierarchy.slice(n), replace=self.current._is_slice)
+        if n != self.current.n or not self.current._partition.sliced_tree:
+            self._advance(
+                self.hierarchy.slice(n), replace=bool(self.current._partition.sliced_tree)
+            )
 
     def select(self, label: int | None, add: bool = False) -> None:
         if label is None:
@@ -139,7 +145,8 @@ class Explorer:
         def run() -> Approximation:
             with Team() as team:
                 return Approximation(
-                    start._image, self.leaves, KMeans().classes(self.leaves, start.n, team)
+                    start._image,
+                    Partition(self.leaves, KMeans().classes(self.leaves, start.n, team)),
                 )
 
         def finish(result: Approximation) -> None:
@@ -195,20 +202,24 @@ class Explorer:
 
     def headline(self) -> str:
         result = self.current
-        steps = {step[0] for step in result._recipe.steps} if result._recipe else set()
+        steps = (
+            {step[0] for step in result._partition.recipe.steps}
+            if result._partition.recipe
+            else set()
+        )
         kind = ["refined"] * ("refine" in steps) + ["edited"] * bool(steps - {"refine"})
         return ", ".join([f"{result.n:,} {'class' if result.n == 1 else 'classes'}", *kind])
 
     def describe(self, label: int) -> str:
         """A class's colour, size and divisibility."""
         result = self.current
-        mean, count = result._means[label], result._counts[label]
+        mean, count = result._partition.means[label], result._counts[label]
         colouring = self.leaves.colouring
         values = " ".join(f"{value:.4g}" for value in mean[:6]) + " …" * (len(mean) > 6)
         colour = f"{colouring.hex(mean[None])[0]}  " if colouring else ""
         return (
             f"Class {label}:  {colour}({values})    {count:,} pixels, "
-            f"{count / self.leaves.n_pixels:.2%}    divisibility {result.divisibility(label):.3g}"
+            f"{count / result.n_pixels:.2%}    divisibility {result.divisibility(label):.3g}"
         )
 
     def _advance(self, result: Approximation, replace: bool = False) -> None:

@@ -1,12 +1,14 @@
 """HEIC, Netpbm and NumPy files."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import WardsegError
 from ...limits import check_image
-from ..raster import Metadata, Raster, from_array
+from ..raster import WHOLE, Metadata, Raster, Window, from_array
+from ..scans import Scan
 from .pages import choose_page
 
 
@@ -40,11 +42,18 @@ def read_netpbm(path: Path, page: int | None) -> Raster:
         return from_array(pixels[..., 0] if file.depth == 1 else pixels, metadata=metadata)
 
 
-def read_npy(path: Path, page: int | None) -> Raster:
+def read_npy(path: Path, page: int | None, window: Window = WHOLE) -> Raster:
     choose_page(path, page, 1)
     mapped = np.load(path, mmap_mode="r")
     if mapped.ndim in (2, 3):
-        height, width, channels = np.atleast_3d(mapped).shape
+        height, width, channels = np.atleast_3d(mapped[window]).shape
         check_image(str(path), height, width, channels, mapped.dtype)
-        mapped = np.array(mapped)
+        mapped = np.array(mapped[window])
     return from_array(mapped)
+
+
+def scan_npy(path: Path, page: int | None) -> Scan | None:
+    mapped = np.load(path, mmap_mode="r")
+    if mapped.ndim not in (2, 3) or not mapped.size:
+        return None
+    return Scan.of(mapped)._replace(read=partial(read_npy, path, page), is_local=False)

@@ -1,24 +1,23 @@
-"""TIFF, BigTIFF and GeoTIFF. tifffile gives the stored samples; their meaning is read here."""
+"""TIFF, BigTIFF and GeoTIFF. What the stored samples mean is read here."""
 
 import re
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import tifffile
-from imagecodecs import lerc_decode
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from ...errors import WardsegError
-from ...limits import check_image
 from ..convert import from_cmyk, from_lab, from_ycbcr, unmultiplied
 from ..raster import (
     GDAL_METADATA,
-    GDAL_NODATA,
     Metadata,
     Raster,
+    Window,
     both,
     from_array,
     full_scale,
@@ -26,7 +25,9 @@ from ..raster import (
     noted,
     oriented,
 )
+from ..scans import Scan
 from .pages import choose_page
+from .tiff_samples import block_of, check_segments, nodata_of, samples_of
 
 GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 ORIENTATION = 274
@@ -34,61 +35,48 @@ INCHES = {2: 1, 3: 1 / 2.54}  # by resolution unit
 KNOWN = ("MINISBLACK", "MINISWHITE", "RGB", "PALETTE", "SEPARATED", "CIELAB", "ICCLAB")
 
 
-def read_tiff(path: Path, page: int | None) -> Raster:
+def read_tiff(path: Path, page: int | None, window: Window | None = None) -> Raster:
     with tifffile.TiffFile(path) as file:
-        file.pages.useframes = False
-        everything = [p.aspage() for p in file.pages]
-        pages = [p for p in everything if not (p.is_reduced or p.is_mask)] or everything[:1]
-        if page is None and (file.is_svs or file.is_ndpi or file.is_philips):
-            page = 0  # a slide scanner does not mark its overviews and labels as such
-        if len(pages) == 1 and (file.imagej_metadata or {}).get("images", 1) > 1:
-            raise WardsegError(f"{path} is an ImageJ stack without pages; save one plane of it")
-        chosen = pages[choose_page(path, page, len(pages))]
-        raster = _interpret(_samples(chosen, path), chosen, path)
-        for other in everything[everything.index(chosen) + 1 :]:
-            if other in pages:
-                break
-            if other.is_mask and other.shape == raster.shape[:2]:
-                raster = replace(raster, used=both(raster.used, _samples(other, path)[..., 0] > 0))
+        chosen, masks = _choose(file, path, page)
+        raster = _interpret(samples_of(chosen, path, window), chosen, path)
+        for mask in masks:
+            used = samples_of(mask, path, window)[..., 0] > 0
+            raster = replace(raster, used=both(raster.used, used))
         if (beside := path.with_name(path.name + ".msk")).is_file():
-            raster = replace(
-                raster, used=both(raster.used, read_tiff(beside, 0).pixels.any(axis=2))
-            )
-        # GDAL places the stored rows on the map, whatever the orientation.
-        return raster if raster.metadata.geo else oriented(raster, chosen.tags.valueof(ORIENTATION))
+            used = np.asarray(read_tiff(beside, 0, window).pixels.any(axis=2))
+            raster = replace(raster, used=both(raster.used, used))
+        return oriented(raster, _orientation(chosen))
 
 
-def _samples(page: TiffPage, path: Path) -> NDArray:
-    """(H, W, samples), however they are laid out in the file."""
-    planes, depth, height, width, samples = page.shaped
-    if depth > 1 or page.dtype is None:
-        raise WardsegError(
-            f"{path} holds a volume or an unusual sample type; save it as a plain image"
-        )
-    check_image(str(path), height, width, planes * samples, page.dtype)
-    ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.float64)
-    if len(ends) < np.prod(page.chunked) or ends.max() > page.parent.filehandle.size:
-        raise ValueError("some of its strips or tiles are missing")
-    _check_codec(page, path)
-    page.nodata = _nodata(page.tags.valueof(GDAL_NODATA), page.dtype) or 0  # fills absent tiles
-    stored = page.asarray(squeeze=False)
-    return np.moveaxis(stored[:, 0, :, :, 0], 0, 2) if planes > 1 else stored[0, 0]
+def scan_tiff(path: Path, page: int | None) -> Scan | None:
+    with tifffile.TiffFile(path) as file:
+        chosen, _ = _choose(file, path, page)
+        planes, _, height, width, samples = chosen.shaped
+        if chosen.dtype is None or _orientation(chosen) in range(2, 9):
+            return None
+        check_segments(chosen)
+        pixel_bytes = planes * samples * chosen.dtype.itemsize
+        return Scan((height, width), pixel_bytes, block_of(chosen), partial(read_tiff, path, page))
 
 
-def _check_codec(page: TiffPage, path: Path) -> None:
-    """Refuse the few compressed forms that tifffile would decode wrongly."""
-    problem = None
-    if page.compression == COMPRESSION.JPEG and page.samplesperpixel == 3:
-        if page.planarconfig == 2 or page.photometric == PHOTOMETRIC.MINISBLACK:
-            problem = "JPEG compression of separate bands"
-    elif page.compression == COMPRESSION.LERC:
-        parts = page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts)
-        if any(
-            lerc_decode(cast(bytes, data), masks=True)[1] is not None for data, _ in parts if data
-        ):
-            problem = "LERC compression with missing pixels"
-    if problem:
-        raise WardsegError(f"{path} uses {problem}, which is not supported; save it with deflate")
+def _choose(file: tifffile.TiffFile, path: Path, page: int | None) -> tuple[TiffPage, list]:
+    """A page, and the masks that follow it."""
+    file.pages.useframes = False
+    everything = [p.aspage() for p in file.pages]
+    pages = [p for p in everything if not (p.is_reduced or p.is_mask)] or everything[:1]
+    if page is None and (file.is_svs or file.is_ndpi or file.is_philips):
+        page = 0  # a slide scanner does not mark its overviews and labels as such
+    if len(pages) == 1 and (file.imagej_metadata or {}).get("images", 1) > 1:
+        raise WardsegError(f"{path} is an ImageJ stack without pages; save one plane of it")
+    chosen = pages[choose_page(path, page, len(pages))]
+    following = takewhile(lambda p: p not in pages, everything[everything.index(chosen) + 1 :])
+    return chosen, [p for p in following if p.is_mask and p.shape == chosen.shaped[2:4]]
+
+
+def _orientation(page: TiffPage) -> int | None:
+    """GDAL places the stored rows on the map, whatever the orientation."""
+    is_placed = any(code in page.tags for code in GEO_TAGS)
+    return None if is_placed else page.tags.valueof(ORIENTATION)
 
 
 def _gdal_item(page: TiffPage, pattern: str) -> str | None:
@@ -161,7 +149,7 @@ def _metadata(page: TiffPage, dtype: np.dtype) -> Metadata:
             "",
             text,
         )
-    nodata, inches = page.tags.valueof(GDAL_NODATA), INCHES.get(page.resolutionunit)
+    inches = INCHES.get(page.resolutionunit)
     if (page.parent.imagej_metadata or {}).get("unit") in ("micron", "um", "µm", "\\u00B5m"):
         inches = 1 / 25400
     has_dpi = inches and "XResolution" in page.tags and min(page.resolution) > 0
@@ -174,23 +162,7 @@ def _metadata(page: TiffPage, dtype: np.dtype) -> Metadata:
         dpi=(page.resolution[0] / inches, page.resolution[1] / inches)
         if inches and has_dpi
         else None,
-        nodata=_nodata(nodata, dtype),
+        nodata=nodata_of(page, dtype),
         geo=geo,
         bands=text,
-    )
-
-
-def _nodata(text: str | None, dtype: np.dtype) -> float | None:
-    """The tag as a value of the samples' type, or None if they cannot have it."""
-    if not text or dtype.kind == "b":
-        return None
-    number = float(text.replace(",", "."))
-    if dtype.kind == "f":  # the text of the largest float may round to just past it
-        most = float(np.finfo(dtype).max)
-        return float(dtype.type(np.clip(number, -most, most))) if np.isfinite(number) else number
-    value = int(text) if text.strip().lstrip("-").isdecimal() else number
-    return (
-        int(value)
-        if value % 1 == 0 and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
-        else None
     )

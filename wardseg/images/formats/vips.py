@@ -11,39 +11,84 @@ from PIL import PngImagePlugin
 
 from ...limits import check_image
 from ..convert import from_cmyk
-from ..raster import Metadata, Raster, from_array, oriented
+from ..raster import Metadata, Raster, Window, from_array, oriented
+from ..scans import Scan
 from .pages import choose_page
 from .pillow import from_pillow
 
+Dpi = tuple[float, float] | None
 # libjpeg only warns of lost picture data, just as it does of harmless things like stray bytes.
 LOST_DATA = re.compile("premature end|bad huffman|bad arithmetic|instead of RST|progression", re.I)
 
 
 def read_png(path: Path, page: int | None) -> Raster:
-    # libvips sees neither an animation, nor a bad checksum, nor that a resolution is absent.
     with PngImagePlugin.PngImageFile(path) as header:
-        number, dpi = choose_page(path, page, header.n_frames), header.info.get("dpi")
         check_image(str(path), header.height, header.width, len(header.getbands()), np.dtype("u1"))
-        if number:
+        if number := choose_page(path, page, header.n_frames):
             header.seek(number)
             return from_pillow(header)
-        header.verify()
-    return _decode(_open(pyvips.Image.pngload_source, path, unlimited=True), path, dpi)
+    return _Rows(path, _open_png)(None)
+
+
+def scan_png(path: Path, page: int | None) -> Scan | None:
+    with PngImagePlugin.PngImageFile(path) as header:
+        if choose_page(path, page, header.n_frames) or header.info.get("interlace"):
+            return None
+    return _scan(_open(pyvips.Image.pngload_source, path, unlimited=True), _Rows(path, _open_png))
 
 
 def read_jpeg(path: Path, page: int | None) -> Raster:
     choose_page(path, page, 1)  # further images in a phone's JPEG are previews and gain maps
+    return _Rows(path, _open_jpeg, "warning")(None)
 
-    def attempt(fail_on: str) -> Raster:
-        image = _open(pyvips.Image.jpegload_source, path, fail_on=fail_on, unlimited=True)
-        return _decode(image, path, _dpi(image))
 
-    try:
-        return attempt("warning")
-    except pyvips.Error as error:
-        if LOST_DATA.search(error.detail):
-            raise
-    return attempt("error")
+def scan_jpeg(path: Path, page: int | None) -> Scan | None:
+    choose_page(path, page, 1)
+    image, _ = _open_jpeg(path, "error")
+    is_progressive = _field(image, "jpeg-multiscan")
+    return None if is_progressive else _scan(image, _Rows(path, _open_jpeg, "warning"))
+
+
+def _open_png(path: Path, fail_on: str) -> tuple[pyvips.Image, Dpi]:
+    # libvips sees neither an animation, nor a bad checksum, nor that a resolution is absent.
+    with PngImagePlugin.PngImageFile(path) as header:
+        dpi = header.info.get("dpi")
+        header.verify()
+    return _open(pyvips.Image.pngload_source, path, fail_on, unlimited=True), dpi
+
+
+def _open_jpeg(path: Path, fail_on: str) -> tuple[pyvips.Image, Dpi]:
+    image = _open(pyvips.Image.jpegload_source, path, fail_on, unlimited=True)
+    return image, _dpi(image)
+
+
+def _scan(image: pyvips.Image, rows: "_Rows") -> Scan | None:
+    if _field(image, "orientation") in range(2, 9):
+        return None
+    pixel_bytes = image.bands * _dtype(image).itemsize
+    return Scan((image.height, image.width), pixel_bytes, (1, image.width), rows, is_local=True)
+
+
+class _Rows:
+    """Decodes a whole image, or windows of whole rows from the top down."""
+
+    def __init__(self, path: Path, open_file: Callable, fail_on: str = "error") -> None:
+        self._path, self._open_file, self._fail_on = path, open_file, fail_on
+        self._opened: tuple[pyvips.Image, Dpi] | None = None
+
+    def __call__(self, window: Window | None) -> Raster:
+        try:
+            self._opened = image, dpi = self._opened or self._open_file(self._path, self._fail_on)
+            if window:
+                image = image.crop(
+                    0, window[0].start, image.width, window[0].stop - window[0].start
+                )
+            return _decode(image, self._path, dpi)
+        except pyvips.Error as error:
+            if self._fail_on == "error" or LOST_DATA.search(error.detail):
+                raise
+        self._opened, self._fail_on = None, "error"
+        return self(window)
 
 
 def read_webp(path: Path, page: int | None) -> Raster:
@@ -76,13 +121,17 @@ def _field(image: pyvips.Image, name: str) -> Any:
     return image.get(name) if image.get_typeof(name) else None
 
 
-def _dpi(image: pyvips.Image) -> tuple[float, float] | None:
+def _dpi(image: pyvips.Image) -> Dpi:
     is_known = _field(image, "resolution-unit") and image.xres != 1  # libvips's default
     return (25.4 * image.xres, 25.4 * image.yres) if is_known else None
 
 
-def _decode(image: pyvips.Image, path: Path, dpi: tuple[float, float] | None) -> Raster:
-    dtype = np.dtype("u2" if image.format == "ushort" else "u1")
+def _dtype(image: pyvips.Image) -> np.dtype:
+    return np.dtype("u2" if image.format == "ushort" else "u1")
+
+
+def _decode(image: pyvips.Image, path: Path, dpi: Dpi) -> Raster:
+    dtype = _dtype(image)
     check_image(str(path), image.height, image.width, image.bands, dtype)
     pixels = np.frombuffer(image.write_to_memory(), dtype).reshape(image.height, image.width, -1)
     metadata = Metadata(profile=_field(image, "icc-profile-data"), dpi=dpi)

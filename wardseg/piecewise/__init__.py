@@ -1,0 +1,1 @@
+"""Building from pieces: files larger than memory, collections, and Dask."""
