@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
+WARDSEG = [sys.executable, "-m", "wardseg"]
 BENCHMARKS: dict[str, Callable[["Images"], None]] = {}
 
 
@@ -71,12 +72,27 @@ print(status("VmHWM:") - before)"""
     return int(subprocess.check_output([sys.executable, "-c", program]).split()[-1]) * 1.024e-3
 
 
+def command(*words: object) -> None:
+    subprocess.run([*WARDSEG, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
+
+
+def command_cost(*words: object) -> tuple[float, float]:
+    """The seconds and the peak megabytes of one run of the command."""
+    program = f"""
+from wardseg.cli import main
+assert main({list(map(str, words))}) == 0
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
+    start = time.perf_counter()
+    peak = int(subprocess.check_output([sys.executable, "-c", program]).split()[-1])
+    return time.perf_counter() - start, peak * 1.024e-3
+
+
 def geometric_mean(values: object) -> float:
     return float(np.exp(np.mean(np.log(np.asarray(values)))))
 
 
 def row(name: str, *cells: object) -> None:
-    print(f"{name:<28}", *(f"{c:>11.4g}" if isinstance(c, float) else f"{c!s:>11}" for c in cells))
+    print(f"{name:<36}", *(f"{c:>11.4g}" if isinstance(c, float) else f"{c!s:>11}" for c in cells))
 
 
 def summary(name: str, ratios: list[float], target: str) -> None:

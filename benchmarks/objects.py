@@ -5,29 +5,12 @@ from collections.abc import Iterator
 
 import higra
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import wardseg
 
 from .harness import Images, benchmark, peak_megabytes, row, seconds, summary
-
-
-def screenshot(pixels: int) -> np.ndarray:
-    """Smooth lettering on one flat background."""
-    side, rng = int(pixels**0.5), np.random.default_rng(0)
-    page = Image.new("RGB", (side, side), "white")
-    for top in range(0, side, 14):
-        text = "".join(rng.choice(list("etaoin shrdlu cmfw"), side // 4))
-        ImageDraw.Draw(page).text((2, top), text, tuple(rng.integers(0, 3, 3) * 60))
-    return np.asarray(page)
-
-
-def drawing(pixels: int) -> np.ndarray:
-    """Single specks of a few colours on one flat background."""
-    side, rng = int(pixels**0.5), np.random.default_rng(0)
-    return (rng.integers(0, 8, (side, side, 3)) * 32 * (rng.random((side, side, 1)) < 0.05)).astype(
-        np.uint8
-    )
+from .scenes import drawing, screenshot
 
 
 def _higra(image: np.ndarray) -> None:

@@ -4,7 +4,7 @@ from oracles import assert_merges_are_cheapest
 from scipy.cluster import hierarchy as scipy_hierarchy
 
 import wardseg
-from wardseg.stages import ward
+from wardseg.clustering import ward
 
 
 @pytest.fixture(params=[ward.REGION_SIZE, 40], ids=["one region", "many regions"])

@@ -182,7 +182,7 @@ def test_commands(run):
         assert np.allclose([float(found["x"]), float(found["y"])], centre, atol=0.5)
         assert np.count_nonzero(Image.open("k.png")) == int(found["area"])
     Path("m.json").write_text('{"format": "wardseg colour model", "version": 1, "mean": [1]}')
-    assert "not a colour model" in run("detect", "1.png", "--model", "m.json")[2]
+    assert "not a wardseg colour model" in run("detect", "1.png", "--model", "m.json")[2]
 
 
 @pytest.mark.parametrize("cluster", ["hue", "kmeans", "otsu"])

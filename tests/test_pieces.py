@@ -10,9 +10,10 @@ from PIL import Image
 from skimage.color import rgb2lab
 
 import wardseg
-from wardseg import limits, pixels
+from wardseg import limits
 from wardseg.images import picture, tiff_writer
 from wardseg.images.read import read, scan
+from wardseg.index import pixels
 from wardseg.piecewise import passes, tally
 from wardseg.storage.chunks import StoredArray
 

@@ -10,22 +10,22 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from . import palettes, pictures
-from .destinations import destinations
+from .clustering.partition import Borrowed, Partition
+from .clustering.recipes import save_recipe
 from .errors import InputError, check_connectivity, checked_count
 from .files import PathLike
 from .images.kinds import Kind
 from .images.raster import WHOLE, Window
 from .images.read import Source
-from .indexing import Subject
-from .objects.components import Tidying, despeckled, touch
-from .objects.names import HueRanges, families, name_colours, srgb_of
+from .index.pixels import Pixels, member
+from .index.subject import Subject
 from .parallel import Team
-from .partition import Borrowed, Partition
-from .pixels import Pixels, member
-from .recipes import save_recipe
+from .results import palettes, pictures
+from .results.components import Tidying, despeckled, touch
+from .results.destinations import destinations
+from .results.names import HueRanges, families, name_colours, srgb_of
+from .results.views import View
 from .tables import check_records, save_records
-from .views import View
 
 
 class Approximation(View):
@@ -52,6 +52,16 @@ class Approximation(View):
 
     def __repr__(self) -> str:
         return f"<Approximation of {self._subject} in {self.n} classes, {self.psnr:.2f} dB>"
+
+    def _repr_html_(self) -> str:
+        from .results import notebook
+
+        side = 480 if len(self) == 1 else 200
+        figures = [
+            notebook.thumbnail(member(self._pixels, k), self._partition, side, name)
+            for k, name in enumerate(self.sources[:8])
+        ]
+        return notebook.block(self, [*figures, notebook.shares(self._partition, self._counts)])
 
     @cached_property
     def labels(self) -> NDArray[np.int32]:

@@ -11,7 +11,7 @@ from .files import PathLike, check_outputs
 from .hierarchy import Hierarchy, load
 from .images.read import Source, scan
 from .images.spaces import Space
-from .indexing import Subject, check_balance
+from .index.subject import Subject, check_balance
 from .parallel import Progress, Team
 from .piecewise.members import is_collection, list_members
 from .stages.pipeline import Plan

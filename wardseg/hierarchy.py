@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from ._ext import trees
 from ._ext.forest import Forest
 from .approximation import Approximation
+from .clustering.partition import Partition
+from .clustering.recipes import Recipe, checksum, load_recipe
+from .clustering.tree import Tree
 from .errors import InputError, WardsegError, checked_count
 from .files import PathLike
 from .images.raster import WHOLE
-from .partition import Partition
-from .pixels import Pixels, entries, member
-from .recipes import Recipe, checksum, load_recipe
-from .tree import Tree
-from .views import View
+from .index.pixels import Pixels, entries, member
+from .results.views import View
 
 
 class Hierarchy(View):
@@ -39,6 +39,15 @@ class Hierarchy(View):
 
     def __iter__(self) -> Iterator["Hierarchy"]:
         return map(self.__getitem__, range(len(self)))
+
+    def _repr_html_(self) -> str:
+        from .results import notebook
+
+        image, ns = member(self._pixels, 0), self.suggestions() or [self.n_islands]
+        figures = [
+            notebook.thumbnail(image, self.slice(n)._partition, 200, f"slice({n})") for n in ns
+        ]
+        return notebook.block(self, figures)
 
     def __enter__(self) -> Self:
         return self

@@ -3,12 +3,13 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .errors import check_choice
-from .files import PathLike, replacing
+from .errors import WardsegError, check_choice
+from .files import PathLike, leading_bytes, replacing
 
 Record = dict[str, Any]
 
@@ -69,3 +70,22 @@ def check_records(path: PathLike) -> str:
 def save_records(path: PathLike, records: Sequence[Record]) -> None:
     is_json = check_records(path) == ".json"
     write_text(path, as_json(records) if is_json else as_csv(list(map(flattened, records))))
+
+
+def save_document(path: PathLike, kind: str, version: int, record: Record) -> None:
+    write_text(path, as_json({"format": f"wardseg {kind}", "version": version, **record}))
+
+
+@contextmanager
+def reading_document(path: PathLike, kind: str, version: int) -> Iterator[Record]:
+    """What `save_document` wrote. Whatever the block trips over in it becomes one clear error."""
+    leading_bytes(path)
+    try:
+        record = json.loads(Path(path).read_bytes())
+        if record["format"] != f"wardseg {kind}":
+            raise ValueError("it has another format")
+        if record["version"] > version:
+            raise WardsegError(f"{path} comes from a newer wardseg; upgrade")
+        yield record
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise WardsegError(f"{path} is not a wardseg {kind} file ({error})") from None

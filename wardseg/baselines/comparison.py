@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..approximation import Approximation
+from ..clustering.partition import Partition
 from ..errors import InputError, check_choice, checked_count
 from ..hierarchy import Hierarchy
 from ..images.read import Source
-from ..indexing import Subject
+from ..index.subject import Subject
 from ..parallel import Progress, Team
-from ..partition import Partition
 from ..stages.pipeline import Plan
 from .report import Comparison
 from .rivals import RIVALS, Classes, check_fair

@@ -12,14 +12,14 @@ from .._ext.cloud import BLOCK_POINTS, Cloud
 from .._ext.lloyd import Lloyd
 from .._ext.seeding import Seeder
 from ..approximation import Approximation
-from ..clouds import Frame, cut_into_cells
+from ..clustering.clouds import Frame, cut_into_cells
+from ..clustering.lloyd import error_of, fill_empty, means_of
+from ..clustering.partition import Partition
 from ..errors import InputError, check_choice, checked_count
 from ..images.read import Source
-from ..indexing import Subject
-from ..leaves import Leaves
-from ..lloyd import error_of, fill_empty, means_of
+from ..index.leaves import Leaves
+from ..index.subject import Subject
 from ..parallel import Team
-from ..partition import Partition
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from .._ext import line, lookup
 from ..approximation import Approximation
+from ..clustering.partition import Partition
+from ..clustering.refining import MOST_LINE_STATES
 from ..errors import InputError, checked_count
 from ..images.read import Source
 from ..images.spaces import TO_YUV
-from ..indexing import Subject
-from ..leaves import Leaves
+from ..index.leaves import Leaves
+from ..index.subject import Subject
 from ..parallel import Team
-from ..partition import Partition
-from ..refining import MOST_LINE_STATES
 
 MOST_CLASSES = 1024
 

@@ -84,6 +84,9 @@ class Comparison:
             [*columns([HEADINGS, *self._cells()], left=1), "", LEGEND, *self.verdict()]
         )
 
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
     def verdict(self) -> list[str]:
         """Sentences on who has the lower error where, and on the time of the build."""
         sentences = []

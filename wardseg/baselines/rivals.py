@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, WardsegError
 from ..images.raster import WHOLE
-from ..indexing import Indexed
+from ..index.subject import Indexed
 from ..parallel import Team
 from .kmeans import KMeans
 from .otsu import otsu_classes

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from .._ext import lookup
 from ..approximation import Approximation
+from ..clustering.lloyd import error_of
+from ..clustering.matching import adjusted_rand, overlaps
 from ..images.display import Display
-from ..leaves import Leaves
-from ..lloyd import error_of
-from ..matching import adjusted_rand, overlaps
+from ..index.leaves import Leaves
 from ..tables import Record
 
 PREVIEW_SIDE = 640
@@ -62,8 +62,7 @@ def score(result: Approximation, reference: Approximation) -> Record:
 
 def preview(result: Approximation, display: Display, original: Leaves | None = None) -> Preview:
     """Sample a partition, or with ``original`` the image itself, down to a report's size."""
-    step = -(-max(result._image.shape[:2]) // PREVIEW_SIDE)
-    window = slice(None, None, step), slice(None, None, step)
+    image = result._image.shrunk(PREVIEW_SIDE)
     rgb = (
         display.rgb(original.values)
         if original
@@ -72,4 +71,4 @@ def preview(result: Approximation, display: Display, original: Leaves | None = N
     rgba = np.zeros((len(rgb) + 1, 4), np.uint8)
     rgba[:-1, :3], rgba[:-1, 3] = rgb, 255
     gaps = np.append(differences(result), np.nan).astype(np.float32)
-    return Preview(result._image.paint(rgba, window), result._image.paint(gaps, window))
+    return Preview(image.paint(rgba), image.paint(gaps))

@@ -7,27 +7,17 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from .. import __version__
 from ..errors import WardsegError, WardsegWarning
-from . import commands, compare, objects, slices
-from .options import Parser
+from .parser import parse
 from .text import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    parser = Parser(
-        prog="wardseg",
-        description="Cluster every pixel of an image once, then take any number of colours.",
-    )
-    parser.add_argument("--version", action="version", version=f"wardseg {__version__}")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (commands, slices, compare, objects):
-        module.register(subparsers)
     logging.disable()  # decoders log what the error line says again
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    args = parser.parse_args(argv)
+    args = parse(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings(action="always", category=WardsegWarning):
             warnings.showwarning = lambda message, *_, **__: _say(str(message))

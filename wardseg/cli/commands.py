@@ -2,23 +2,23 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..hierarchy import load
 from ..images.write import WRITERS
-from ..palettes import check_palette
+from ..results.palettes import check_palette
 from . import options
+from .parser import Parser
 from .text import describe, palette_lines, show
 
 
-def register(subparsers: Any) -> None:
-    parser = options.add_command(subparsers, "build", run_build)
+def add_build(parser: Parser) -> None:
     parser.add_argument("source", nargs="+", metavar="IMAGE", help="one, several, or a folder")
     parser.add_argument("-o", "--output", required=True, metavar="FILE.h5")
     options.add_build_options(parser)
 
-    parser = options.add_command(subparsers, "palette", run_palette)
+
+def add_palette(parser: Parser) -> None:
     options.add_source(parser)
     parser.add_argument("-n", type=options.count, required=True, help="colours")
     parser.add_argument("-o", "--output", metavar="FILE", help=".csv, .json, .gpl, .css or .png")
@@ -26,7 +26,8 @@ def register(subparsers: Any) -> None:
     options.add_refine(parser)
     options.add_build_options(parser)
 
-    parser = options.add_command(subparsers, "view", run_view)
+
+def add_view(parser: Parser) -> None:
     options.add_source(parser)
     parser.add_argument("-n", type=options.count, default=8, help="colours to start with")
     parser.add_argument(
@@ -37,12 +38,12 @@ def register(subparsers: Any) -> None:
     )
     options.add_build_options(parser)
 
-    parser = options.add_command(subparsers, "info", run_info)
+
+def add_info(parser: Parser) -> None:
     parser.add_argument("source", metavar="FILE.h5")
 
 
 def run_build(args: argparse.Namespace) -> None:
-    """Cluster the pixels of an image, or of several, into one hierarchy, and save it."""
     args.source = args.source[0] if len(args.source) == 1 else args.source
     options.check_outputs(args, [args.output])
     if Path(args.output).suffix.lower() in (*WRITERS, ".jpg", ".jpeg"):
@@ -57,7 +58,6 @@ def run_build(args: argparse.Namespace) -> None:
 
 
 def run_palette(args: argparse.Namespace) -> None:
-    """List N colours with their shares of the image."""
     if args.output:
         check_palette(args.output)
         options.check_outputs(args, [args.output])
@@ -71,7 +71,6 @@ def run_palette(args: argparse.Namespace) -> None:
 
 
 def run_view(args: argparse.Namespace) -> None:
-    """Explore every N in a window."""
     from ..viewer.launch import check_target
 
     check_target(args.output)
@@ -82,7 +81,6 @@ def run_view(args: argparse.Namespace) -> None:
 
 
 def run_info(args: argparse.Namespace) -> None:
-    """Describe a saved hierarchy."""
     with load(args.source) as hierarchy:
         info = hierarchy.info()
     show(args, info, describe(info))

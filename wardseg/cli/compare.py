@@ -2,18 +2,17 @@
 
 import argparse
 from contextlib import ExitStack
-from typing import Any
 
 from ..baselines.comparison import AGAINST, compare
 from ..baselines.report import check_report
 from ..files import is_hdf5
 from . import options
+from .parser import Parser
 from .progress import progress_bar
 from .text import show
 
 
-def register(subparsers: Any) -> None:
-    parser = options.add_command(subparsers, "compare", run_compare)
+def add_compare(parser: Parser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="an image or a saved hierarchy")
     parser.add_argument("-n", type=options.counts, help="colours (default: 2,4,8,16)")
     parser.add_argument(
@@ -39,7 +38,6 @@ def register(subparsers: Any) -> None:
 
 
 def run_compare(args: argparse.Namespace) -> None:
-    """Set slices beside k-means and other methods: errors, times and pictures."""
     if args.output:
         check_report(args.output)
         options.check_outputs(args, [args.output], args.labels)

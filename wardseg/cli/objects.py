@@ -10,20 +10,20 @@ import numpy as np
 from ..errors import InputError
 from ..images.write import check_format
 from ..objects.detection import check_detection
-from ..objects.detectors import CLUSTERINGS, detect
+from ..objects.detectors import CLUSTERINGS, COVERAGE, detect
 from ..objects.hue_kmeans import HueKMeans
 from ..objects.model import ColorModel
 from ..stages.improving import improve
 from ..tables import columns
 from . import options
+from .parser import Parser
 from .progress import progress_bar
 from .text import show
 
 MOST_LINES = 20
 
 
-def register(subparsers: Any) -> None:
-    parser = options.add_command(subparsers, "detect", run_detect)
+def add_detect(parser: Parser) -> None:
     options.add_source(parser)
     parser.add_argument(
         "-o",
@@ -45,7 +45,7 @@ def register(subparsers: Any) -> None:
     options.add_hue_ranges(group)
     group.add_argument("--model", metavar="FILE.json", help="from `wardseg train`")
     group.add_argument(
-        "--coverage", type=float, default=0.99, metavar="P", help="the model's (default: 0.99)"
+        "--coverage", type=float, metavar="P", help=f"the model's (default: {COVERAGE})"
     )
     group.add_argument(
         "--cluster", choices=CLUSTERINGS, help="one of two classes; by default the inner one"
@@ -66,12 +66,14 @@ def register(subparsers: Any) -> None:
     group.add_argument("--fill-holes", action="store_true")
     options.add_build_options(parser, pieces=False)
 
-    parser = options.add_command(subparsers, "train", run_train)
+
+def add_train(parser: Parser) -> None:
     parser.add_argument("images", nargs="+", metavar="IMAGE")
     parser.add_argument("--masks", nargs="+", metavar="MASK", help="one each; else draw polygons")
     parser.add_argument("-o", "--output", required=True, metavar="FILE.json")
 
-    parser = options.add_command(subparsers, "improve", run_improve)
+
+def add_improve(parser: Parser) -> None:
     parser.add_argument("source", metavar="IMAGE")
     parser.add_argument("labels", metavar="LABELS", help="a label image")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the new labels")
@@ -79,7 +81,6 @@ def register(subparsers: Any) -> None:
 
 
 def run_detect(args: argparse.Namespace) -> None:
-    """Find objects by their colour, and measure them."""
     for output in args.output:
         check_detection(output)
     options.check_outputs(
@@ -92,6 +93,8 @@ def run_detect(args: argparse.Namespace) -> None:
         args.connectivity, _ = None, given.pop("connectivity", None)
     if args.n is None and (extra := given.keys() & set(options.METHOD_OPTIONS)):
         raise InputError(f"{options.flag(min(extra))} belongs with -n")
+    if args.coverage is not None and not args.model:
+        raise InputError("--coverage belongs with --model")
     steps = HueKMeans(
         args.gamma, args.median, args.neighbors, args.rgb_weights, args.bits, args.trim
     )
@@ -107,7 +110,7 @@ def run_detect(args: argparse.Namespace) -> None:
             hue=args.hue and (int(args.hue) if args.hue.isdecimal() else args.hue.split(",")),
             hue_ranges=dict(args.hue_range),
             model=args.model,
-            coverage=args.coverage,
+            coverage=COVERAGE if args.coverage is None else args.coverage,
             cluster=steps if args.cluster == "hue" else args.cluster,
             min_area=args.min_area,
             largest=args.largest,
@@ -146,14 +149,12 @@ def _object_lines(objects: list[dict[str, Any]]) -> list[str]:
 
 
 def run_train(args: argparse.Namespace) -> None:
-    """Fit a colour model to marked regions of images, for `detect --model`."""
     options.check_outputs(args, [args.output], [*args.images, *(args.masks or [])])
     ColorModel.train(args.images, args.masks).save(args.output)
     show(args, {"output": args.output}, [args.output])
 
 
 def run_improve(args: argparse.Namespace) -> None:
-    """Lower the error of a segmentation by SI, at the same number of classes."""
     options.check_outputs(args, [args.output], [args.labels])
     with progress_bar() as progress:
         result = improve(

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NoReturn
+from typing import Any
 
 from .. import files
 from ..building import build, scratch_file
@@ -17,27 +17,13 @@ from ..images.spaces import SPACES
 from ..piecewise.cluster import connected
 from ..piecewise.members import is_collection, list_members
 from ..stages.pipeline import METHODS
+from .parser import Parser
 from .progress import progress_bar
 
 METHOD_OPTIONS = ("method", "superpixels", "n_superpixels", "tune", "connectivity")
 IMAGE_OPTIONS = ("space", "channel_weights", "mask", "page", "alpha", "weights", "balance")
 PIECE_OPTIONS = ("max_leaves", "skip_unreadable")
 HELD_BYTES = 700 << 20  # of an image, its decoder's copy and its index
-
-
-class Parser(argparse.ArgumentParser):
-    """Reports a mistake in one line."""
-
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
-
-
-def add_command(subparsers: Any, name: str, run: Callable[[argparse.Namespace], None]) -> Parser:
-    """Add a command that its function's docstring describes."""
-    parser = subparsers.add_parser(name, help=run.__doc__, description=run.__doc__)
-    parser.set_defaults(run=run)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    return parser
 
 
 def count(text: str) -> int:

@@ -7,31 +7,33 @@ from pathlib import Path
 from typing import Any
 
 from ..approximation import Approximation
-from ..destinations import destinations, file_for, file_stems, is_for_each
 from ..errors import InputError, WardsegError, WardsegWarning
 from ..files import check_outputs
 from ..hierarchy import Hierarchy
 from ..piecewise.members import Member, list_members
+from ..results.destinations import destinations, file_for, file_stems, is_for_each
 from ..tables import check_records, save_records
 from . import options
+from .parser import Parser
 from .text import area_lines, show
 
 SUMMARY = "{output}: {n:,} classes, PSNR {psnr:.2f} dB"
 
 
-def register(subparsers: Any) -> None:
-    parser = options.add_command(subparsers, "slice", run_slice)
+def add_slice(parser: Parser) -> None:
     _add_classes(parser, "colours: one number, or several as 2,4,16")
     _add_pictures(parser, required=True)
     options.add_build_options(parser)
 
-    parser = options.add_command(subparsers, "areas", run_areas)
+
+def add_areas(parser: Parser) -> None:
     _add_classes(parser, "classes")
     parser.add_argument("-o", "--output", metavar="FILE", help=".csv or .json")
     options.add_hue_ranges(parser)
     options.add_build_options(parser)
 
-    parser = options.add_command(subparsers, "apply", run_apply)
+
+def add_apply(parser: Parser) -> None:
     _add_classes(parser, "classes")
     parser.add_argument("images", nargs="+", metavar="IMAGE", help="new images, or a folder")
     _add_pictures(parser, required=False)
@@ -45,7 +47,7 @@ def register(subparsers: Any) -> None:
     options.add_workers(add)
 
 
-def _add_classes(parser: options.Parser, meaning: str) -> None:
+def _add_classes(parser: Parser, meaning: str) -> None:
     options.add_source(parser)
     size = parser.add_mutually_exclusive_group()
     size.add_argument("-n", type=options.counts, help=meaning)
@@ -54,7 +56,7 @@ def _add_classes(parser: options.Parser, meaning: str) -> None:
     options.add_refine(parser)
 
 
-def _add_pictures(parser: options.Parser, required: bool) -> None:
+def _add_pictures(parser: Parser, required: bool) -> None:
     add = parser.add_argument
     add(
         "-o",
@@ -71,7 +73,6 @@ def _add_pictures(parser: options.Parser, required: bool) -> None:
 
 
 def run_slice(args: argparse.Namespace) -> None:
-    """Paint the image in N colours, or write its labels or masks."""
     _check_classes(args, several=True)
     _check_pictures(args)
     records: list[dict[str, Any]] = []
@@ -92,7 +93,6 @@ def run_slice(args: argparse.Namespace) -> None:
 
 
 def run_areas(args: argparse.Namespace) -> None:
-    """Count the pixels of each class in each image."""
     _check_classes(args)
     if args.output:
         check_records(args.output)
@@ -107,7 +107,6 @@ def run_areas(args: argparse.Namespace) -> None:
 
 
 def run_apply(args: argparse.Namespace) -> None:
-    """Label new images with the classes of a hierarchy."""
     _check_classes(args)
     members = list_members(args.images, args.mask, args.alpha, args.page)
     inputs = [*options.inputs(args), *(path for m in members for path in (m.source, m.mask))]

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..parallel import spans
 from .raster import Raster, full_scale, noted
+
+FETCHED_BYTES = 1 << 19
 
 
 def as_vips(pixels: NDArray, interpretation: str, profile: bytes | None = None) -> Any:
@@ -17,6 +20,21 @@ def as_vips(pixels: NDArray, interpretation: str, profile: bytes | None = None) 
     if profile:
         image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
     return image
+
+
+def from_vips(image: Any) -> NDArray:
+    """(H, W, C) pixels, computed in this thread: libvips's own threads hang a forked child."""
+    import pyvips
+
+    dtype = {"uchar": np.uint8, "ushort": np.uint16, "float": np.float32}[image.format]
+    pixels, region = (
+        np.empty((image.height, image.width, image.bands), dtype),
+        pyvips.Region.new(image),
+    )
+    for rows in spans(image.height, FETCHED_BYTES // pixels[0].nbytes):
+        data = region.fetch(0, rows.start, image.width, rows.stop - rows.start)
+        pixels[rows] = np.frombuffer(data, dtype).reshape(-1, *pixels.shape[1:])
+    return pixels
 
 
 def from_cmyk(raster: Raster) -> Raster:
@@ -64,7 +82,7 @@ def between_profiles(
         image.set_type(pyvips.GValue.blob_type, "icc-profile-data", wanted)
     options = {} if wanted else {"output_profile": "srgb"}
     image = image.icc_export(pcs="xyz", intent="relative", depth=16, **options)
-    return image.numpy().reshape(*pixels.shape[:2], -1)
+    return from_vips(image)
 
 
 def from_ycbcr(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -86,7 +104,7 @@ def unmultiplied(raster: Raster) -> Raster:
 
 
 def _as_srgb(raster: Raster, image: Any, origin: str) -> Raster:
-    pixels, alpha = image.numpy().reshape(image.height, image.width, 3), raster.alpha
+    pixels, alpha = from_vips(image), raster.alpha
     if alpha is not None:
         alpha = np.rint(alpha * (full_scale(pixels.dtype) / full_scale(alpha.dtype))).astype(
             pixels.dtype

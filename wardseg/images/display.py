@@ -47,6 +47,8 @@ class Display:
         )
         if np.all(ends[0] == ends[1]):  # nearly all is one value
             ends = np.array([sample.min(axis=0), sample.max(axis=0)])
+        if colouring and ends.min() == ends.max():  # there is nothing to stretch
+            return cls(colouring)
         if colouring:  # one stretch for all keeps the hues
             ends[0], ends[1] = ends.min(), ends.max()
         return cls(None, chosen, ends)

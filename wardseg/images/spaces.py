@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, check_choice
-from .convert import as_vips
+from .convert import as_vips, from_vips
 from .raster import Metadata, full_scale
 
 Floats = NDArray[np.float64]
@@ -107,7 +107,7 @@ class Colouring:
             levels.astype(np.uint16), (-(-len(values) // width), width, values.shape[1])
         )
         image = as_vips(rows, "rgb16" if values.shape[1] == 3 else "grey16", self.profile)
-        xyz = image.icc_import(embedded=True, pcs="xyz", intent="relative").numpy()
+        xyz = from_vips(image.icc_import(embedded=True, pcs="xyz", intent="relative"))
         return xyz.reshape(-1, 3)[: len(values)].astype(np.float64) / 100
 
 

@@ -11,10 +11,10 @@ from ..images.picture import Picture
 from ..images.raster import WHOLE, from_array
 from ..images.read import Source, read_mask
 from ..images.write import WRITERS, write
-from ..leaves import Leaves
-from ..pixels import IndexedImage
+from ..index.leaves import Leaves
+from ..index.pixels import IndexedImage
+from ..results.components import FIELDS, Tidying
 from ..tables import Record, as_csv, as_json, flattened, write_text
-from .components import FIELDS, Tidying
 
 MOST_BOXES = 50
 PARTS = {"centroid": ["x", "y"], "box": ["left", "top", "right", "bottom"]}
@@ -38,6 +38,11 @@ class Detection:
 
     def __repr__(self) -> str:
         return f"<Detection of {len(self.objects):,} objects, {self.share:.2%} of the pixels>"
+
+    def _repr_html_(self) -> str:
+        from ..results import notebook
+
+        return notebook.block(self, [notebook.figure(self.overlay(), 640)])
 
     @property
     def share(self) -> float:

@@ -12,22 +12,23 @@ from ..approximation import Approximation
 from ..baselines.kmeans import KMeans
 from ..baselines.otsu import otsu_classes
 from ..building import build
+from ..clustering.partition import Partition
 from ..errors import InputError, check_choice, checked_count
 from ..files import PathLike
 from ..hierarchy import Hierarchy
 from ..images.raster import WHOLE
 from ..images.read import Source
-from ..indexing import Indexed, Subject
-from ..leaves import Leaves
+from ..index.leaves import Leaves
+from ..index.subject import Indexed, Subject
 from ..parallel import Progress, Team
-from ..partition import Partition
-from .components import Tidying
+from ..results.components import Tidying
+from ..results.names import HUELESS, HueRanges, families, name_colours, srgb_of
 from .detection import Detection
 from .hue_kmeans import HueKMeans
 from .model import ColorModel
-from .names import HUELESS, HueRanges, families, name_colours, srgb_of
 
 CLUSTERINGS = ("hue", "kmeans", "otsu")
+COVERAGE = 0.99
 Point = Sequence[float]
 
 
@@ -40,7 +41,7 @@ def detect(
     hue: str | Iterable[str] | int | None = None,
     hue_ranges: HueRanges | None = None,
     model: ColorModel | PathLike | None = None,
-    coverage: float = 0.99,
+    coverage: float = COVERAGE,
     cluster: str | HueKMeans | None = None,
     min_area: int = 1,
     largest: bool = False,

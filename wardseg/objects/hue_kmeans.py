@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..baselines.kmeans import KMeans
-from ..distinct import find_distinct
 from ..errors import InputError, checked_count
 from ..images.raster import Raster
 from ..images.spaces import Space
-from ..leaves import Leaves
+from ..index.distinct import find_distinct
+from ..index.leaves import Leaves
 from ..parallel import Team
-from .names import srgb_of
+from ..results.names import srgb_of
 
 HUE_BINS = 720
 

@@ -1,24 +1,22 @@
 """A Gaussian model of an object's colour."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, WardsegError
-from ..files import PathLike, leading_bytes
+from ..errors import InputError
+from ..files import PathLike
 from ..images.read import Source
 from ..images.spaces import Colouring
-from ..indexing import Subject
-from ..leaves import Leaves
+from ..index.leaves import Leaves
+from ..index.subject import Subject
 from ..parallel import Team
-from ..tables import as_json, write_text
-from .names import srgb_of
+from ..results.names import srgb_of
+from ..tables import reading_document, save_document
 
-FORMAT, VERSION = "wardseg colour model", 1
+KIND, VERSION = "colour model", 1
 FLOOR = (1.5 / 255) ** 2  # added to each variance, so that one flat colour is a model too
 
 
@@ -58,11 +56,7 @@ class ColorModel:
 
     @classmethod
     def load(cls, path: PathLike) -> "ColorModel":
-        leading_bytes(path)
-        try:
-            record = json.loads(Path(path).read_bytes())
-            if (record["format"], record["version"]) != (FORMAT, VERSION):
-                raise ValueError("it has another format or a newer version")
+        with reading_document(path, KIND, VERSION) as record:
             mean, covariance = (
                 np.array(record["mean"], float),
                 np.array(record["covariance"], float),
@@ -72,16 +66,12 @@ class ColorModel:
             ).all():
                 raise ValueError("it needs three channels of numbers")
             np.linalg.cholesky(covariance + FLOOR * np.eye(3))
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise WardsegError(
-                f"{path} is not a colour model as wardseg saves them ({error})"
-            ) from None
         return cls(mean, covariance)
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON."""
         numbers = {"mean": self.mean.tolist(), "covariance": self.covariance.tolist()}
-        write_text(path, as_json({"format": FORMAT, "version": VERSION, **numbers}))
+        save_document(path, KIND, VERSION, numbers)
 
     def _covers(self, leaves: Leaves, coverage: float) -> NDArray[np.bool_]:
         """Which leaves lie in the ellipsoid that holds this share of the model's probability."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from ..images.read import Source
-from ..indexing import Subject
+from ..index.subject import Subject
 from ..parallel import Team
 from ..windows import check_display
 

@@ -12,7 +12,7 @@ from .._ext.cells import as_rows
 from .._ext.sieve import Sieve
 from ..images.raster import in_stored_type
 from ..images.spaces import Colouring, Space
-from ..leaves import Blur, Leaves
+from ..index.leaves import Blur, Leaves
 from ..parallel import Team
 
 

@@ -7,10 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..destinations import file_stems
 from ..errors import InputError, WardsegError, WardsegWarning, some_of
 from ..images.formats import SIDECARS, is_image
 from ..images.read import Source, is_several
+from ..results.destinations import file_stems
 
 
 class Member(NamedTuple):

@@ -14,9 +14,9 @@ from ..errors import InputError, MissingFileError, WardsegError, WardsegWarning,
 from ..files import PathLike
 from ..images.kinds import Kind
 from ..images.spaces import Colouring, Space
-from ..indexing import NO_PIXELS, balanced
-from ..keys import as_keys
-from ..leaves import Leaves
+from ..index.keys import as_keys
+from ..index.leaves import Leaves
+from ..index.subject import NO_PIXELS, balanced
 from ..limits import check_leaves
 from ..parallel import Team
 from ..stages.pipeline import Plan

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._ext import lookup, sorting
-from ..distinct import find_distinct
-from ..keys import as_keys
+from ..index.distinct import find_distinct
+from ..index.keys import as_keys
 from ..limits import check_leaves
 from ..parallel import Team
 

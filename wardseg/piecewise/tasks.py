@@ -9,14 +9,14 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from .._ext import sorting
-from ..distinct import Distinct, renumber
 from ..errors import WardsegError
 from ..images.kinds import Kind
 from ..images.raster import Raster
-from ..indexing import colours_of
-from ..keys import as_keys
+from ..index.distinct import Distinct, renumber
+from ..index.keys import as_keys
+from ..index.pixels import Entry
+from ..index.subject import colours_of
 from ..parallel import Team
-from ..pixels import Entry
 from ..storage.chunks import Chunk
 from ..storage.layout import Place, piece_chunks
 from .cells import Cells, Moments

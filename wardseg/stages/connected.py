@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 from .._ext import trees
 from .._ext.connected import Merger
 from .._ext.forest import Forest
-from ..distinct import find_distinct, renumber
-from ..indexing import Indexed
-from ..leaves import Leaves
+from ..clustering.tree import Head, Tree
+from ..index.distinct import find_distinct, renumber
+from ..index.leaves import Leaves
+from ..index.subject import Indexed
 from ..parallel import Team, spans
-from ..tree import Head, Tree
 
 STEP = 1 << 16  # leaves or links in one call
 BATCH_SHARE = 6  # a batch takes one in so many of the regions

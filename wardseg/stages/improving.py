@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 from .._ext import lookup, trees
 from .._ext.forest import Forest
 from ..approximation import Approximation
+from ..clustering.matching import best_match, overlaps
+from ..clustering.partition import Partition
+from ..clustering.ward import ward_inside
 from ..errors import InputError
 from ..images.read import Source, read_beside
-from ..indexing import Subject
-from ..matching import best_match, overlaps
+from ..index.subject import Subject
 from ..parallel import Progress, Team
-from ..partition import Partition
 from .si import improve_clusters
 from .superpixels import by_label
-from .ward import ward_inside
 
 
 class Improvement(Approximation):

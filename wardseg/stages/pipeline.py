@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from .._ext import trees
 from .._ext.forest import Forest
-from ..distinct import renumber
+from ..clustering.tree import Tree
+from ..clustering.ward import ward_inside, ward_over
 from ..errors import InputError, check_choice, check_connectivity, checked_count
 from ..hierarchy import Hierarchy
 from ..images.read import Source
-from ..indexing import Subject
-from ..leaves import Leaves
+from ..index.distinct import renumber
+from ..index.leaves import Leaves
+from ..index.subject import Subject
 from ..parallel import Team
-from ..tree import Tree
 from .connected import connected_tree
 from .si import improve_clusters
 from .superpixels import (
@@ -27,7 +28,6 @@ from .superpixels import (
     superpixel_kind,
 )
 from .tuning import TunedTop
-from .ward import ward_inside, ward_over
 
 METHODS = ("superpixel", "exact", "connected")
 

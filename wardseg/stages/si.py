@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from .._ext import trees
 from .._ext.forest import Forest
 from .._ext.si import Improver
+from ..clustering.ward import ward_inside, ward_merges
 from ..parallel import Team
 from .superpixels import by_label
-from .ward import ward_inside, ward_merges
 
 STEPS_PER_CALL = 32
 FINE = 0.01  # of the largest divisibility: parts are about a tenth of a cluster

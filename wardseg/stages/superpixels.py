@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._ext import trees
-from ..clouds import cut_into_cells
+from ..clustering.clouds import cut_into_cells
 from ..errors import InputError, check_choice
 from ..images.read import Source
-from ..indexing import Subject
-from ..leaves import Leaves
+from ..index.leaves import Leaves
+from ..index.subject import Subject
 from ..parallel import Team
 
 KINDS = ("color", "grid", "connected")
@@ -20,7 +20,6 @@ COLOURS_PER_SUPERPIXEL = 5
 FEWEST_BY_COLOUR = 256
 MOST_BY_COLOUR = 5120
 MOST_SPATIAL = 1024
-DEEP_LEAVES = 1 << 20  # past these, cells stand in for leaves wherever time would not be linear
 
 
 class Superpixels(NamedTuple):

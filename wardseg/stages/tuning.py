@@ -17,12 +17,13 @@ from .._ext.cloud import BLOCK_POINTS, Cloud
 from .._ext.forest import Forest
 from .._ext.sieve import Sieve
 from .._ext.tuner import Tuner
-from ..clouds import Cells, Frame, cut_into_cells, principal_axes
-from ..distinct import look_up, renumber
-from ..leaves import Leaves
-from ..lloyd import means_of
+from ..clustering.clouds import Cells, Frame, cut_into_cells, principal_axes
+from ..clustering.lloyd import means_of
+from ..clustering.ward import DEEP_LEAVES
+from ..index.distinct import look_up, renumber
+from ..index.leaves import Leaves
 from ..parallel import Team, spans
-from .superpixels import DEEP_LEAVES, Superpixels, by_label, colour_count
+from .superpixels import Superpixels, by_label, colour_count
 
 
 class Growth(NamedTuple):

@@ -13,13 +13,13 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from .._ext.checks import MAX_POINTS, is_measurable, is_weighable
+from ..clustering.tree import Head, Tree
 from ..errors import WardsegError
 from ..files import PathLike, is_hdf5
 from ..images.raster import Metadata
 from ..images.spaces import Colouring, Space
-from ..leaves import Blur, Leaves
-from ..pixels import Album, Entry, IndexedImage, Pixels
-from ..tree import Head, Tree
+from ..index.leaves import Blur, Leaves
+from ..index.pixels import Album, Entry, IndexedImage, Pixels
 from . import layout
 from .chunks import DamageError, StoredArray, reading
 from .layout import FORMAT, OVERVIEWS, VERSION, plane_name, thinned

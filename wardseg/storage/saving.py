@@ -13,10 +13,10 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
+from ..clustering.tree import Tree
 from ..files import PathLike, replacing
+from ..index.pixels import Album, Entry, Pixels, Plane, entries, member
 from ..parallel import Team, spans
-from ..pixels import Album, Entry, Pixels, Plane, entries, member
-from ..tree import Tree
 from .chunks import Chunk
 from .layout import FORMAT, VERSION, grid_for, overview_steps, plane_name
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from ..approximation import Approximation
 from ..baselines.scores import differences
-from ..distinct import look_up
 from ..images.display import false_colours
 from ..images.raster import WHOLE
+from ..index.distinct import look_up
+from ..index.pixels import IndexedImage
 from ..parallel import Team
-from ..pixels import IndexedImage
 from .state import Explorer
 
 MOST_ZOOM = 64

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from .._ext import trees
 from .._ext.forest import Forest
 from ..approximation import Approximation
+from ..clustering.partition import Partition
+from ..clustering.tree import Tree
+from ..clustering.ward import ward_over
 from ..images.display import Display
 from ..parallel import Team
-from ..partition import Partition
-from ..stages.ward import ward_over
-from ..tree import Tree
 
 ROWS = 24  # up to so many classes get a row each; more share the column by their pixels
 

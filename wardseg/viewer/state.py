@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from ..approximation import Approximation
 from ..baselines.kmeans import KMeans
+from ..clustering.partition import Partition
 from ..errors import InputError, WardsegError, checked_count
 from ..hierarchy import Hierarchy
 from ..images.display import Display
 from ..images.write import suffix_for
-from ..indexing import NO_PIXELS
+from ..index.subject import NO_PIXELS
 from ..parallel import Team
-from ..partition import Partition
 
 MODES = ("classes", "original", "error", "false colour", "borders")
 EXPORTS = ("picture", "labels", "mask", "palette", "edits")

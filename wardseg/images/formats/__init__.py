@@ -29,7 +29,7 @@ FORMATS = [
     Format("PNG", rb"\x89PNG\r\n\x1a\n", "vips", "read_png", "scan_png"),
     Format("JPEG", rb"\xff\xd8\xff", "vips", "read_jpeg", "scan_jpeg"),
     Format("TIFF", rb"II[*+]\0|MM\0[*+]", "tiff", "read_tiff", "scan_tiff"),
-    Format("WebP", rb"RIFF....WEBP", "vips", "read_webp"),
+    Format("WebP", rb"RIFF....WEBP", "pillow", "read_webp"),
     Format("GIF", rb"GIF8[79]a", "vips", "read_gif"),
     Format("AVIF", rb"....ftypavis", "pillow", "read_avif_sequence"),
     Format("AVIF", rb"....ftyp(....){0,8}avi[fs]", "vips", "read_avif"),

@@ -1,4 +1,4 @@
-"""Pillow images, and BMP files through them."""
+"""Pillow images, and BMP and WebP files through them."""
 
 from pathlib import Path
 
@@ -15,6 +15,16 @@ def read_bmp(path: Path, page: int | None) -> Raster:
     choose_page(path, page, 1)
     with BmpImagePlugin.BmpImageFile(path) as image:
         check_image(str(path), image.height, image.width, len(image.getbands()), np.dtype("u1"))
+        return from_pillow(image)
+
+
+def read_webp(path: Path, page: int | None) -> Raster:
+    """libvips would need its threads for this format."""
+    from PIL import WebPImagePlugin
+
+    with WebPImagePlugin.WebPImageFile(path) as image:
+        check_image(str(path), image.height, image.width, 4, np.dtype("u1"))
+        image.seek(choose_page(path, page, image.n_frames))
         return from_pillow(image)
 
 

@@ -1,4 +1,4 @@
-"""PNG, JPEG, WebP, GIF and AVIF, through libvips, which keeps 16 bits."""
+"""PNG, JPEG, GIF and AVIF, through libvips, which keeps 16 bits."""
 
 import re
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import pyvips
 from PIL import PngImagePlugin
 
 from ...limits import check_image
-from ..convert import from_cmyk
+from ..convert import from_cmyk, from_vips
 from ..raster import Metadata, Raster, Window, from_array, oriented
 from ..scans import Scan
 from .pages import choose_page
@@ -91,10 +91,6 @@ class _Rows:
         return self(window)
 
 
-def read_webp(path: Path, page: int | None) -> Raster:
-    return _read_frame(pyvips.Image.webpload_source, path, page)
-
-
 def read_gif(path: Path, page: int | None) -> Raster:
     return _read_frame(pyvips.Image.gifload_source, path, page, fail_on="warning")
 
@@ -133,7 +129,7 @@ def _dtype(image: pyvips.Image) -> np.dtype:
 def _decode(image: pyvips.Image, path: Path, dpi: Dpi) -> Raster:
     dtype = _dtype(image)
     check_image(str(path), image.height, image.width, image.bands, dtype)
-    pixels = np.frombuffer(image.write_to_memory(), dtype).reshape(image.height, image.width, -1)
+    pixels = from_vips(image)
     metadata = Metadata(profile=_field(image, "icc-profile-data"), dpi=dpi)
     raster = from_array(pixels[..., 0] if image.bands == 1 else pixels, image.hasalpha(), metadata)
     if image.interpretation == "cmyk":

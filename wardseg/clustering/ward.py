@@ -11,8 +11,8 @@ from .._ext import cells, trees, ward
 from .._ext.checks import checked_points
 from .._ext.forest import Forest
 from ..parallel import Team
-from .superpixels import DEEP_LEAVES
 
+DEEP_LEAVES = 1 << 20  # past these, cells stand in for leaves wherever time would not be linear
 REGION_SIZE = 8192  # clusters whose k-d tree fits a core's cache
 WALL_SHIFTS = (
     0.0,

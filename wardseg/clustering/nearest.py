@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import lookup, sorting
+from .._ext import lookup, sorting
+from ..index.distinct import find_distinct
+from ..index.keys import as_keys
+from ..index.leaves import Leaves
+from ..parallel import Team, spans
 from .clouds import principal_axes
-from .distinct import find_distinct
-from .keys import as_keys
-from .leaves import Leaves
-from .parallel import Team, spans
 
 MOST_CHANNELS = 8  # past these a k-d tree rules out nothing, so it sees only the main directions
 CANDIDATES = 8  # that it then offers

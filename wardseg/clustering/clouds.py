@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import cells
-from ._ext.cloud import Cloud
-from .parallel import Team
+from .._ext import cells
+from .._ext.cloud import Cloud
+from ..parallel import Team
 
 THREADED_ROWS = 1 << 14
 PARTS = 6

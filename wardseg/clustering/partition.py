@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import lookup
+from .._ext import lookup
+from ..errors import InputError
+from ..images.raster import in_stored_type
+from ..index.leaves import Leaves
+from ..parallel import Team
 from .editing import Edit, Workshop
-from .errors import InputError
-from .images.raster import in_stored_type
-from .leaves import Leaves
 from .lloyd import error_of
 from .nearest import Palette
-from .parallel import Team
 from .recipes import Recipe
 from .refining import refine
 from .tree import Tree

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import trees
-from ._ext.forest import Forest
-from .leaves import Leaves
+from .._ext import trees
+from .._ext.forest import Forest
+from ..index.leaves import Leaves
 
 HEAD = 1024  # levels that are worked out together at first, and that a file holds ready
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import colours, lookup, sorting
+from .._ext import colours, lookup, sorting
+from ..limits import IN_CELLS, check_memory
+from ..parallel import Team, spans
 from .keys import as_keys, from_keys
-from .limits import IN_CELLS, check_memory
-from .parallel import Team, spans
 
 STRIP_BYTES = 1 << 19  # of pixels in one call of a kernel
 SORTED_AT_ONCE = 1 << 18

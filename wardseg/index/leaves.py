@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..images.display import Display
+from ..images.spaces import Colouring, Space
+from ..parallel import Team
 from .distinct import look_up
-from .images.display import Display
-from .images.spaces import Colouring, Space
-from .parallel import Team
 
 
 class Blur(NamedTuple):

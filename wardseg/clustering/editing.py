@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext.forest import Forest
-from .errors import InputError
-from .leaves import Leaves
-from .parallel import Team
-from .stages.ward import ward_over
+from .._ext.forest import Forest
+from ..errors import InputError
+from ..index.leaves import Leaves
+from ..parallel import Team
 from .tree import Tree
+from .ward import ward_over
 
 Edit = tuple[int, ...]  # one label to split, or two to merge
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..images.spaces import hue_chroma_value
-from ..leaves import Leaves
+from ..index.leaves import Leaves
 from ..tables import Record
 
 HueRanges = Mapping[str, tuple[float, float]]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import lookup
+from .._ext import lookup
 
 
 def means_of(totals: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import InputError, check_choice
-from .files import PathLike, replacing
-from .tables import Record, save_records, write_text
+from ..errors import InputError, check_choice
+from ..files import PathLike, replacing
+from ..tables import Record, save_records, write_text
 
 SUFFIXES = (".csv", ".json", ".gpl", ".css", ".png")
 MOST_SWATCHES = 4096

@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from .errors import InputError, WardsegError
-from .files import PathLike
-from .images.raster import Metadata
-from .images.write import WRITERS, suffix_for
-from .pixels import Album, entries
+from ..errors import InputError, WardsegError
+from ..files import PathLike
+from ..images.raster import Metadata
+from ..images.write import WRITERS, suffix_for
+from ..index.pixels import Album, entries
 from .views import View
 
 

@@ -8,14 +8,14 @@ over the colours themselves finish the best result.
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import line, lookup, trees, ward
-from ._ext.cloud import BLOCK_POINTS, Cloud
-from ._ext.lloyd import Lloyd
+from .._ext import line, lookup, trees, ward
+from .._ext.cloud import BLOCK_POINTS, Cloud
+from .._ext.lloyd import Lloyd
+from ..index.leaves import Leaves
+from ..parallel import Team
 from .clouds import Cells, Frame, cut_into_cells
-from .leaves import Leaves
 from .lloyd import error_of, fill_empty, means_of
 from .matching import best_match, overlaps
-from .parallel import Team
 from .tree import Tree
 
 CELLS, CELLS_PER_CLASS = 1024, 64

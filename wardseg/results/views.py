@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import InputError
-from .indexing import NOT_KEPT
-from .leaves import Leaves
-from .pixels import IndexedImage, Pixels, entries, single
+from ..errors import InputError
+from ..index.leaves import Leaves
+from ..index.pixels import IndexedImage, Pixels, entries, single
+from ..index.subject import NOT_KEPT
 
 
 class View:

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._ext import regions
-from ._ext.checks import MAX_MAGNITUDE, MAX_WEIGHT, is_measurable, is_weighable
+from .._ext import regions
+from .._ext.checks import MAX_MAGNITUDE, MAX_WEIGHT, is_measurable, is_weighable
+from ..errors import InputError
+from ..images.raster import WHOLE, Raster, both
+from ..images.read import Source, read, read_beside, read_mask
+from ..images.spaces import Colouring, Space
+from ..limits import MAX_CHANNELS, check_leaves, check_memory
+from ..parallel import Team
 from .distinct import Distinct, find_distinct, look_up
-from .errors import InputError
-from .images.raster import WHOLE, Raster, both
-from .images.read import Source, read, read_beside, read_mask
-from .images.spaces import Colouring, Space
 from .leaves import Leaves
-from .limits import MAX_CHANNELS, check_leaves, check_memory
-from .parallel import Team
 from .pixels import IndexedImage
 
 NO_PIXELS = "no pixel is left to use: all are masked, transparent, nodata or not finite"

@@ -9,10 +9,10 @@ from typing import NamedTuple, Protocol, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
+from ..images.raster import WHOLE, Metadata, Window, tiles
+from ..parallel import Team
 from .distinct import look_up
-from .errors import InputError
-from .images.raster import WHOLE, Metadata, Window, tiles
-from .parallel import Team
 
 TILE = 512, 4096  # what is read of an index at a time
 
@@ -53,6 +53,14 @@ class IndexedImage:
         """Give each pixel its leaf's row of a table, whose extra last row is for unused pixels."""
         with Team(self.workers) as team:
             return look_up(table, self.index[window], team)
+
+    def shrunk(self, side: int) -> "IndexedImage":
+        """Every so many pixels, so that no more than ``side`` are left either way."""
+        step = -(-max(self.shape[:2]) // side)
+        coarseness = max((known for known in self.overviews if known <= step), default=1)
+        every = slice(None, None, -(-step // coarseness))
+        index = self.overviews.get(coarseness, self.index)[every, every]
+        return IndexedImage(index, None, index.shape, self.metadata, int((index >= 0).sum()), 1)
 
     def count(self, groups: NDArray[np.int32], n: int) -> NDArray[np.int64]:
         """The pixels in each of n groups of leaves. ``groups`` ends with -1, for unused ones."""

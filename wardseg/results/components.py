@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._ext import regions
-from ..distinct import look_up
+from ..clustering.matching import overlaps
 from ..errors import check_connectivity, checked_count
 from ..images.raster import WHOLE
-from ..leaves import Leaves
-from ..matching import overlaps
+from ..index.distinct import look_up
+from ..index.leaves import Leaves
+from ..index.pixels import IndexedImage
 from ..parallel import Team
-from ..pixels import IndexedImage
 from ..tables import Record
 
 FIELDS = ["area", "share", "centroid", "box", "hex", "mean"]

@@ -1,19 +1,17 @@
 """How an approximation came from its hierarchy, as a JSON file."""
 
-import json
 import zlib
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import WardsegError
-from .files import PathLike, leading_bytes
-from .tables import as_json, write_text
+from ..errors import WardsegError
+from ..files import PathLike
+from ..tables import reading_document, save_document
 from .tree import Tree
 
-FORMAT, VERSION = "wardseg edits", 1
+KIND, VERSION = "edits", 1
 ARGUMENTS = {"split": 1, "merge": 2, "refine": 0}
 
 
@@ -32,26 +30,15 @@ def checksum(classes: NDArray[np.int32]) -> int:
 
 
 def save_recipe(path: PathLike, recipe: Recipe, tree: Tree, classes: NDArray[np.int32]) -> None:
-    record = {
-        "format": FORMAT,
-        "version": VERSION,
-        "hierarchy": tree.fingerprint,
-        **recipe._asdict(),
-    }
+    record = {"hierarchy": tree.fingerprint, **recipe._asdict()}
     if ("refine",) in recipe.steps:  # another version of wardseg may refine differently
         record["result"] = checksum(classes)
-    write_text(path, as_json(record))
+    save_document(path, KIND, VERSION, record)
 
 
 def load_recipe(path: PathLike, tree: Tree) -> tuple[Recipe, int | None]:
     """The recipe, and the checksum that its result must have, if any."""
-    leading_bytes(path)
-    try:
-        record = json.loads(Path(path).read_bytes())
-        if record["format"] != FORMAT:
-            raise ValueError("it has another format")
-        if record["version"] > VERSION:
-            raise WardsegError(f"{path} comes from a newer wardseg; upgrade")
+    with reading_document(path, KIND, VERSION) as record:
         if record["hierarchy"] != tree.fingerprint:
             raise WardsegError(
                 f"{path} holds edits of another hierarchy; use the one they were made on"
@@ -62,8 +49,4 @@ def load_recipe(path: PathLike, tree: Tree) -> tuple[Recipe, int | None]:
                 type(label) is not int for label in labels
             ):
                 raise ValueError(f"{[name, *labels]} is not a step")
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise WardsegError(
-            f"{path} is not a file of edits as wardseg saves them ({error})"
-        ) from None
     return recipe, record.get("result")

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .distinct import look_up
-from .files import PathLike
-from .images.display import false_colours
-from .images.picture import Picture
-from .images.raster import WHOLE, Metadata, Raster, Window, full_scale, tiles
-from .images.write import check_format, write
-from .parallel import Team
-from .partition import Partition
-from .pixels import TILE, IndexedImage
+from ..clustering.partition import Partition
+from ..files import PathLike
+from ..images.display import false_colours
+from ..images.picture import Picture
+from ..images.raster import WHOLE, Metadata, Raster, Window, full_scale, tiles
+from ..images.write import check_format, write
+from ..index.distinct import look_up
+from ..index.pixels import TILE, IndexedImage
+from ..parallel import Team
 
 
 class Brush:

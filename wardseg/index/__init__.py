@@ -1,0 +1,1 @@
+"""From pixels to leaves, and the leaf of each pixel."""

@@ -1,0 +1,1 @@
+"""What a partition gives: pictures, palettes, objects and names."""
