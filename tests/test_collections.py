@@ -89,12 +89,12 @@ def test_commands_on_a_folder(folder, parts, run):
     assert run("slice", "all.h5", "-n", 5, "--image", "b.png", "-o", "b.npy")[0] == 0
     assert np.array_equal(np.load("b.npy"), expected[1].image())
     assert (
-        run("slice", "all.h5", "-n", 2, "--masks", "--despeckle", 3, "-o", "m/{name}-{label}.png")[
+        run("slice", "all.h5", "-n", 2, "--masks", "--despeckle", 3, "-o", "m/{label}/{name}.png")[
             0
         ]
         == 0
     )
-    assert len(list(Path("m").iterdir())) == 6
+    assert (len(list(Path("m").iterdir())), len(list(Path("m").glob("*/*")))) == (2, 6)
     assert run("areas", "all.h5", "-n", 5, "-o", "areas.csv")[0] == 0
     rows = list(csv.DictReader(Path("areas.csv").read_text().splitlines()))
     assert [row["image"] for row in rows[::5]] == ["'=a.png", "b.png", "b.tif"]
@@ -125,12 +125,37 @@ def test_an_unreadable_file_is_named(folder, photo, parts, name):
 
 def test_masks_for_each(folder, parts, tmp_path):
     masks = [part[..., 0] > level for part, level in zip(parts, (99, 255, 0), strict=True)]
-    for name, mask in zip(("=a", "b", "b_2"), masks, strict=True):
+    (folder / "b.tif").rename(folder / "c?.tif")
+    for name, mask in zip(("=a", "b", "c?"), masks, strict=True):
         Image.fromarray(mask).save(tmp_path / f"{name}-mask.png")
     for given in (masks, tmp_path / "{name}-mask.png"):
         result = wardseg.build(folder, mask=given).slice(3)
         assert all(np.array_equal(a.labels >= 0, m) for a, m in zip(result, masks, strict=True))
         assert [row["share"] for row in result.areas()[3:6]] == [0, 0, 0]
+        assert result[1].despeckle(3).labels.max() == -1
+
+
+def test_originals_are_never_replaced(folder, small, run):
+    Path("masks").mkdir()
+    for name in ("in.png", "masks/in.png"):
+        Image.fromarray(small[..., 0] > 99).save(name)
+    (folder / "broken.png").write_text("cut off")
+    assert run("build", folder, "--skip-unreadable", "-o", "all.h5")[0] == 0
+    Image.fromarray(small).save(folder / "b.png")
+    Image.fromarray(small).save("b.png")
+    before = {path: path.read_bytes() for path in Path().rglob("*.png")}
+    for line in [
+        "slice all.h5 -n 2 --image b.tif -o in/b.png",
+        "slice all.h5 -n 2 --image b.tif --despeckle 2 -o in/broken.png",
+        "apply all.h5 b.png -n 2 -o in/{name}.png",
+        "slice in.png -n 2 --mask masks/{name}.png -o masks/in.png",
+    ]:
+        status, _, message = run(*line.split())
+        assert status == 1
+        assert "an original" in message or "an input" in message
+    assert before == {path: path.read_bytes() for path in Path().rglob("*.png")}
+    assert run("slice", "all.h5", "-n", 2, "--image", "b.tif", "-o", "masks")[0] == 0
+    assert Path("masks/b_2-2.png").exists()
 
 
 def test_depths_and_greys_are_brought_to_one(small):
@@ -223,6 +248,6 @@ def test_the_apply_command(run, folder, parts, small):
         row["count"] for row in json.loads(Path("a.json").read_text())[4:8]
     ] == expected.counts.tolist()
     assert (
-        "is an input"
+        "is an original"
         in run("apply", "in.png", folder / "b.png", "-n", 4, "-o", folder / "{name}.png")[2]
     )

@@ -170,7 +170,11 @@ def test_cells_as_leaves_keep_true_errors(deep, tmp_path, monkeypatch, space, sa
     assert hierarchy.slice(psnr=eight.psnr).n == 8
     alone = wardseg.build(deep, max_leaves=500, space=space, workers=1)
     assert np.array_equal(alone.errors(), hierarchy.errors())
-    for needs_pixels in (hierarchy.forest, lambda: eight.despeckle(3)):
+    for needs_pixels in (
+        hierarchy.forest,
+        lambda: hierarchy.slice(psnr=99),
+        lambda: eight.despeckle(3),
+    ):
         with pytest.raises(wardseg.WardsegError, match="max_leaves"):
             needs_pixels()
 

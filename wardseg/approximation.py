@@ -17,7 +17,7 @@ from .files import PathLike
 from .images.kinds import Kind
 from .images.raster import WHOLE, Window
 from .images.read import Source
-from .index.pixels import Pixels, member
+from .index.pixels import Pixels, entries, member
 from .index.subject import Subject
 from .parallel import Team
 from .results import palettes, pictures
@@ -154,6 +154,8 @@ class Approximation(View):
         """
         connectivity = connectivity or self._partition.connectivity or 8
         check_connectivity(connectivity)
+        if not self._image.n_pixels:
+            return self
         labels = despeckled(self.labels, checked_count(min_area, "min_area"), connectivity)
         subject = Subject.of(self._image, self._leaves)
         with Team(self._pixels.workers) as team:
@@ -162,7 +164,8 @@ class Approximation(View):
             own = Approximation._of_labels(subject, labels, team)
         leaves = replace(own._leaves, colouring=self._leaves.colouring)
         classes = own._partition.classes
-        return Approximation(own._image, Borrowed(leaves, classes, self._partition, self.far_share))
+        image = replace(own._image, names=self._image.names, originals=self._image.originals)
+        return Approximation(image, Borrowed(leaves, classes, self._partition, self.far_share))
 
     def apply(
         self,
@@ -184,13 +187,18 @@ class Approximation(View):
             raise InputError(f"far must be a distance of zero or more, not {far}")
         known, palette = self._leaves, self._partition.palette
         subject = Subject.read(source, mask=mask, alpha=alpha, page=page)
-        kind = Kind.of(known.values, member(self._pixels, 0).metadata)
+        about = max(
+            (entry.metadata for entry in entries(self._pixels)), key=lambda m: m.is_measured
+        )
+        profile = known.colouring.profile if known.colouring else None
+        kind = Kind.of(known.values, replace(about, profile=profile))
         with Team(self._pixels.workers) as team:
             image, leaves, _ = replace(subject, raster=kind.convert(subject.raster)).index(team)
             leaves = replace(leaves, space=known.space, colouring=known.colouring)
             classes, gaps = palette.classify(leaves, team)
         is_far = gaps > (palette.far if far is None and gaps.any() else far or 0)
         share = int(leaves.counts[is_far].sum()) / leaves.n_pixels
+        image = replace(image, originals=self._pixels.originals)
         return Approximation(image, Borrowed(leaves, classes, self._partition, share))
 
     def families(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:

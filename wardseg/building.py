@@ -7,13 +7,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .errors import InputError, checked_count
-from .files import PathLike, check_outputs
+from .files import PathLike, check_outputs, identities
 from .hierarchy import Hierarchy, load
 from .images.read import Source, scan
 from .images.spaces import Space
 from .index.subject import Subject, check_balance
 from .parallel import Progress, Team
-from .piecewise.members import is_collection, list_members
+from .piecewise.members import files_of, is_collection, list_members
 from .stages.pipeline import Plan
 
 
@@ -107,8 +107,7 @@ def build(
         raise TypeError(f"executor must be a dask.distributed.Client, not {executor!r}")
     members = list_members(source, mask, alpha, page)
     if out is not None:
-        read = [item for member in members for item in (member.source, member.mask)]
-        check_outputs([out], [*read, weights, superpixels])
+        check_outputs([out], identities([*files_of(members), weights, superpixels]))
     with Team(workers, progress) as team:
         if not need and (out is None or is_spatial or not _is_large(members[0].source, page)):
             subject = Subject.read(

@@ -1,10 +1,12 @@
 """Opening inputs with a clear error, and replacing outputs whole or not at all."""
 
+import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from .errors import InputError, MissingFileError, WardsegError
 
@@ -36,10 +38,18 @@ def check_destination(path: PathLike) -> Path:
     return target
 
 
-def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[object]) -> None:
+def identities(inputs: Iterable[object]) -> set[tuple[int, int]]:
+    """Of the files among some inputs, for `check_outputs`."""
+    return {_identity(path) for path in existing(inputs)}
+
+
+def existing(inputs: Iterable[object]) -> list[PathLike]:
+    return [path for path in inputs if isinstance(path, str | os.PathLike) and os.path.isfile(path)]
+
+
+def check_outputs(outputs: Iterable[PathLike], read: set[tuple[int, int]]) -> None:
     """Before any work, refuse outputs that cannot be written or that are among the inputs."""
-    paths = [path for path in inputs if isinstance(path, str | os.PathLike)]
-    read, targets = {_identity(path) for path in paths if os.path.exists(path)}, set()
+    targets = set()
     for output in outputs:
         if (target := check_destination(output)) in targets:
             raise InputError(f"{output} is named twice; give each output its own file")
@@ -73,3 +83,26 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise WardsegError(f"{path}: cannot be written: {reason}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def file_marks(path: PathLike) -> list[str]:
+    """Digests by which a file is known again: where it lies; and, if moved, its name and size."""
+    texts = os.path.realpath(path), f"{Path(path).name} {os.path.getsize(path)}"
+    return [hashlib.blake2b(os.fsencode(text), digest_size=8).hexdigest() for text in texts]
+
+
+def without_suffix(name: str) -> str:
+    return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """Names without folders or suffixes that differ on any file system."""
+    taken: dict[str, str] = {}
+    for source in names:
+        stem = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", without_suffix(source)).lstrip(".") or "image"
+        name, copies = stem, 1
+        while name.casefold() in taken:
+            copies += 1
+            name = f"{stem}_{copies}"
+        taken[name.casefold()] = name
+    return list(taken.values())

@@ -244,7 +244,10 @@ class Hierarchy(View):
             n = self.n_islands
         elif self.slice(n - 1).psnr >= psnr:
             return n - 1
-        return n + (n < self.n_leaves and self.slice(n).psnr < psnr)
+        reached = self.slice(n).psnr
+        if n == self.n_leaves and reached < psnr and not self.lossless:
+            raise InputError(f"these cells reach only {reached:.2f} dB; raise max_leaves")
+        return n + (n < self.n_leaves and reached < psnr)
 
 
 def load(path: PathLike, *, workers: int | None = None) -> Hierarchy:

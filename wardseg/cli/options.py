@@ -15,7 +15,7 @@ from ..hierarchy import Hierarchy, load
 from ..images.read import scan
 from ..images.spaces import SPACES
 from ..piecewise.cluster import connected
-from ..piecewise.members import is_collection, list_members
+from ..piecewise.members import files_of, list_members
 from ..stages.pipeline import METHODS
 from .parser import Parser
 from .progress import progress_bar
@@ -163,16 +163,14 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def inputs(args: argparse.Namespace) -> list[object]:
-    """The files that the options name."""
-    source, mask = (vars(args).get(name) for name in ("source", "mask"))
-    named = [source, mask, *map(vars(args).get, ("weights", "superpixels", "edits"))]
-    if not is_collection(source):
-        return named
-    with warnings.catch_warnings(action="ignore"):  # the build gives them
-        members = list_members(source, mask, False, None)
-    return named + [path for member in members for path in (member.source, member.mask)]
+def inputs(args: argparse.Namespace, read: Iterable[object] = ()) -> set[tuple[int, int]]:
+    """The identities of the files that the options name, and of some more."""
+    named = [*map(vars(args).get, ("weights", "superpixels", "edits")), *read]
+    if "source" in args:
+        with warnings.catch_warnings(action="ignore"):  # the build gives them
+            named += files_of(list_members(args.source, vars(args).get("mask"), False, None))
+    return files.identities(named)
 
 
 def check_outputs(args: argparse.Namespace, outputs: Iterable[str], read: Iterable = ()) -> None:
-    files.check_outputs(outputs, [*inputs(args), *read])
+    files.check_outputs(outputs, inputs(args, read))

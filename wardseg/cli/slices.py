@@ -3,15 +3,16 @@
 import argparse
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..approximation import Approximation
 from ..errors import InputError, WardsegError, WardsegWarning
-from ..files import check_outputs
+from ..files import check_outputs, file_stems
 from ..hierarchy import Hierarchy
-from ..piecewise.members import Member, list_members
-from ..results.destinations import destinations, file_for, file_stems, is_for_each
+from ..piecewise.members import Member, files_of, list_members
+from ..results.destinations import destinations, is_for_each
 from ..tables import check_records, save_records
 from . import options
 from .parser import Parser
@@ -81,8 +82,9 @@ def run_slice(args: argparse.Namespace) -> None:
         for n, result in _results(args, hierarchy):
             output = _named(args.output, n)
             if args.despeckle and len(result) > 1:
-                for one, path in zip(result, destinations(output, result, n), strict=True):
-                    _save(args, one.despeckle(args.despeckle), str(path), inputs)
+                destinations(output.replace("{label}", "0"), result, n)  # refuses before any work
+                for one in result:
+                    _save(args, one.despeckle(args.despeckle), output, inputs)
             else:
                 result = result.despeckle(args.despeckle) if args.despeckle else result
                 _save(args, result, output, inputs)
@@ -109,29 +111,27 @@ def run_areas(args: argparse.Namespace) -> None:
 def run_apply(args: argparse.Namespace) -> None:
     _check_classes(args)
     members = list_members(args.images, args.mask, args.alpha, args.page)
-    inputs = [*options.inputs(args), *(path for m in members for path in (m.source, m.mask))]
+    inputs = options.inputs(args, files_of(members))
     if args.output:
         _check_pictures(args)
         if len(members) > 1 and not is_for_each(args.output, is_collection=True):
             raise InputError(f"{args.output} is one file; name a folder, or use {{name}}")
     if args.areas:
         check_records(args.areas)
-        options.check_outputs(args, [args.areas], inputs)
+        check_outputs([args.areas], inputs)
     plain = argparse.Namespace(source=args.source, image=args.image, workers=args.workers)
     records, areas = [], []
     with options.open_source(plain) as hierarchy:
         ((n, classes),) = _results(args, hierarchy)
+        originals = classes._pixels.originals or frozenset()
         for member, stem in zip(members, file_stems([m.name for m in members]), strict=True):
             if (result := _applied(args, classes, member)) is None:
                 continue
-            output = args.output and _named(args.output, n)
-            if output and is_for_each(output, is_collection=True):
-                output = str(file_for(output, stem, n, result, result._image.metadata))
-            if output:
-                _save(args, result, output, inputs)
-            about = {"image": member.name, "far_share": result.far_share}
-            areas += [row | about for row in result.areas()]
-            records.append(about | {"output": output, "psnr": result.psnr})
+            image = replace(result._image, names=(member.name, stem), originals=originals)
+            result, far = Approximation(image, result._partition), {"far_share": result.far_share}
+            files = _save(args, result, _named(args.output, n), inputs) if args.output else []
+            areas += [row | far for row in result.areas()]
+            records.append({"image": member.name, **far, "psnr": result.psnr, "outputs": files})
     if not records:
         raise WardsegError("none of the images could be read")
     if args.areas:
@@ -188,7 +188,7 @@ def _results(args: argparse.Namespace, hierarchy: Hierarchy) -> Iterator[tuple[i
             yield n, hierarchy.slice(n).refine() if args.refine else hierarchy.slice(n)
 
 
-def _save(args: argparse.Namespace, result: Approximation, path: str, inputs: list) -> None:
+def _save(args: argparse.Namespace, result: Approximation, path: str, inputs: set) -> list[str]:
     names = [path.replace("{label}", str(k)) for k in range(result.n)] if args.masks else [path]
     files = [file for name in names for file in destinations(name, result, result.n)]
     check_outputs(files, inputs)
@@ -199,6 +199,7 @@ def _save(args: argparse.Namespace, result: Approximation, path: str, inputs: li
         result.save_labels(path, false_color=args.false_color)
     else:
         result.save(path)
+    return list(map(str, files))
 
 
 def _named(pattern: str, n: int) -> str:

@@ -29,8 +29,9 @@ class Kind:
     @classmethod
     def of(cls, values: NDArray, metadata: Metadata) -> "Kind":
         dtype, channels = values.dtype, values.shape[-1]
-        is_data = bool(metadata.geo) or metadata.nodata is not None
-        is_picture = dtype in (np.uint8, np.uint16) and channels in (1, 3) and not is_data
+        is_picture = (
+            dtype in (np.uint8, np.uint16) and channels in (1, 3) and not metadata.is_measured
+        )
         white = metadata.white or full_scale(dtype)
         return cls(dtype, channels, white, own_profile(metadata, channels), is_picture)
 

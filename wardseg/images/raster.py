@@ -34,6 +34,11 @@ class Metadata:
     bands: str | None = None  # GDAL's XML of band names, scales and units
     notes: Sequence[str] = ()  # what was done to the stored values
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether the values are readings, as in a satellite's scene."""
+        return bool(self.geo) or self.nodata is not None
+
     def placement(self) -> "Metadata":
         """What holds for any image of the same pixels, such as their labels."""
         return Metadata(self.name, dpi=self.dpi, geo=self.geo)

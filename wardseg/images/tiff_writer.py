@@ -75,7 +75,7 @@ def _page(
         "metadata": None,
         "maxworkers": picture.workers or usable_cores(),
     }
-    if math.prod(picture.shape[:2]) <= UNTILED_PIXELS:
+    if math.prod(picture.shape[:2]) <= UNTILED_PIXELS or picture.shape[1] == 1:
         return {"data": stored(WHOLE), **layout}
     tile = tuple(min(BAND_ROWS, -(-side // 16) * 16) for side in picture.shape[:2])
     shape = picture.shape[:2] + (samples,) * (samples > 1)

@@ -40,6 +40,8 @@ class IndexedImage:
     n_pixels: int  # that are used
     workers: int | None = None
     overviews: Mapping[int, Plane] = field(default_factory=dict)  # ``index[::key, ::key]``
+    names: tuple[str, str] | None = None  # in a collection: its source, and its files' stem
+    originals: frozenset[str] | None = None  # as for an `Album`
 
     @property
     def size(self) -> int:
@@ -84,6 +86,7 @@ class Entry(NamedTuple):
     shape: tuple[int, ...]
     n_pixels: int
     metadata: Metadata
+    stem: str = ""  # of the files that are written of it
 
 
 @dataclass(frozen=True)
@@ -93,13 +96,14 @@ class Album:
     entries: Sequence[Entry]
     open: Callable[[int], IndexedImage]
     close: Callable[[], object]
+    originals: frozenset[str]  # marks of the files that were read, and must not be written
     workers: int | None = None
 
     def __iter__(self) -> Iterator[IndexedImage]:
         return map(self.open, range(len(self.entries)))
 
     def __reduce__(self) -> tuple:
-        return Album, (self.entries, list(self).__getitem__, tuple, self.workers)
+        return Album, (self.entries, list(self).__getitem__, tuple, self.originals, self.workers)
 
 
 Pixels = IndexedImage | Album
@@ -108,7 +112,8 @@ Pixels = IndexedImage | Album
 def entries(pixels: Pixels) -> Sequence[Entry]:
     if isinstance(pixels, Album):
         return pixels.entries
-    return [Entry(pixels.metadata.name, pixels.shape, pixels.n_pixels, pixels.metadata)]
+    source, stem = pixels.names or (pixels.metadata.name, "")
+    return [Entry(source, pixels.shape, pixels.n_pixels, pixels.metadata, stem)]
 
 
 def member(pixels: Pixels, key: SupportsIndex | str) -> IndexedImage:

@@ -34,6 +34,7 @@ def stream(client: Any, task: Callable[[Any], Any], items: Iterable[Any]) -> Ite
     """As `Team.stream`. The task, which may hold a large table, travels to each worker once."""
     import dask
     from distributed import KilledWorker
+    from distributed.client import ClosedClientError
 
     def submit(function: Callable, *futures: Any) -> Any:
         # Inside a partial, Dask neither hashes the arguments nor takes tuples for its own tasks.
@@ -47,7 +48,7 @@ def stream(client: Any, task: Callable[[Any], Any], items: Iterable[Any]) -> Ite
         yield from in_order(lambda item: submit(partial(_run, item), shared), items, ahead)
     except WardsegError:
         raise
-    except (KilledWorker, CancelledError, OSError, ImportError) as error:
+    except (KilledWorker, ClosedClientError, CancelledError, OSError, ImportError) as error:
         raise WardsegError(
             f"the Dask cluster failed ({error}); its workers need wardseg and enough memory"
         ) from error

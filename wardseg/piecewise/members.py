@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, WardsegError, WardsegWarning, some_of
+from ..files import existing, file_marks, without_suffix
 from ..images.formats import SIDECARS, is_image
 from ..images.read import Source, is_several
-from ..results.destinations import file_stems
 
 
 class Member(NamedTuple):
@@ -23,11 +23,19 @@ class Member(NamedTuple):
     def anywhere(self) -> "Member":
         """With paths that do not depend on the working folder."""
         source, mask = (
-            os.path.abspath(item) if isinstance(item, str | os.PathLike) else item
+            Path(item).absolute() if isinstance(item, str | os.PathLike) else item
             for item in (self.source, self.mask)
         )
         assert source is not None
         return self._replace(source=source, mask=mask)
+
+
+def files_of(members: list[Member]) -> list[object]:
+    return [item for member in members for item in (member.source, member.mask)]
+
+
+def marks_of(members: list[Member]) -> frozenset[str]:
+    return frozenset(mark for path in existing(files_of(members)) for mark in file_marks(path))
 
 
 def is_collection(source: Any) -> bool:
@@ -44,7 +52,7 @@ def list_members(source: Any, mask: Any, alpha: bool, page: int | None) -> list[
         if len(masks) != len(sources):
             raise InputError(f"there are {len(sources):,} images, but {len(masks):,} masks")
     elif isinstance(mask, str | os.PathLike):
-        masks = [os.fspath(mask).replace("{name}", stem) for stem in file_stems(names)]
+        masks = [os.fspath(mask).replace("{name}", without_suffix(name)) for name in names]
     else:
         masks = [mask] * len(sources)
     return [Member(*parts, alpha, page) for parts in zip(names, sources, masks, strict=True)]

@@ -23,7 +23,7 @@ from ..stages.pipeline import Plan
 from ..storage.saving import Store, creating
 from . import cluster, tasks
 from .cells import Cells
-from .members import Member
+from .members import Member, marks_of
 from .pieces import pieces_of
 from .tally import Tally
 
@@ -48,13 +48,14 @@ class Passes:
     def build(
         self, out: PathLike, plan: Plan, space: Space, balance: float, max_leaves: int | None
     ) -> None:
+        originals = marks_of(self.members) if self.is_collection else None
         with creating(out, self.team) as store:
             leaves, find, leaf_of = self._leaves(space, max_leaves)
             tree, numbers, record = plan.link(balanced(leaves, leaves.counts, balance), self.team)
             del leaves
             self._write(store, find, numbers if leaf_of is None else numbers[leaf_of])
             record = {"method": plan.method, "balance": balance} | record
-            store.finish(tree, record | {"skipped": self._skipped}, self.is_collection)
+            store.finish(tree, record | {"skipped": self._skipped}, originals)
 
     def _leaves(self, space: Space, most: int | None) -> tuple[Leaves, Finder, NDArray | None]:
         """The leaves; what finds a value's place; and each place's leaf, if they differ."""
@@ -113,7 +114,7 @@ class Passes:
 
     def _skippable(self, number: int, error: WardsegError) -> str:
         """The reason to skip an image; or raise it."""
-        name, source, *_ = self.members[number]
+        name, source, mask, *_ = self.members[number]
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else name
         is_missing = isinstance(error, MissingFileError) and str(error).startswith(f"{path}: ")
         if self.client and is_missing and os.path.exists(path):
@@ -123,6 +124,8 @@ class Passes:
         reason = str(error) if path in str(error) else f"{path}: {error}"
         if not self.skip_unreadable:
             raise type(error)(f"{reason}; or pass --skip-unreadable (skip_unreadable=True)")
+        if isinstance(mask, str | os.PathLike):
+            reason = reason.replace(os.fspath(mask), os.path.basename(mask))
         return reason.replace(path, name)
 
     def _drop(self, failures: dict[int, str]) -> None:

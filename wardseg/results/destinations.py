@@ -1,15 +1,12 @@
 """Where each image of a collection is written."""
 
 import os
-import re
-from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ..errors import InputError, WardsegError
-from ..files import PathLike
-from ..images.raster import Metadata
+from ..files import PathLike, file_marks, file_stems
 from ..images.write import WRITERS, suffix_for
-from ..index.pixels import Album, entries
+from ..index.pixels import entries
 from .views import View
 
 
@@ -21,48 +18,35 @@ def is_for_each(path: PathLike, is_collection: bool) -> bool:
 
 
 def destinations(path: PathLike, view: View, n: int) -> list[PathLike]:
-    """A file for each image in n classes, none of which is an original."""
-    about = entries(view._pixels)
-    if not is_for_each(path, isinstance(view._pixels, Album)):
+    """A file for each image in n classes, none of which is an original. Folders are made."""
+    about, originals, values = entries(view._pixels), view._pixels.originals, view._leaves.values
+    if not is_for_each(path, originals is not None):
         if len(about) > 1:
             raise InputError(
                 f"{path} is one file, for {len(about):,} images; name a folder, or use {{name}}"
             )
+        _check_not_original(Path(path), originals or frozenset(), None)
         return [path]
-    originals = {(entry.metadata.name, entry.metadata.file_size) for entry in about}
-    stems = zip(about, file_stems(view.sources), strict=True)
-    paths = [file_for(path, stem, n, view, entry.metadata) for entry, stem in stems]
-    for target in paths:
-        if target.is_file() and (target.name, target.stat().st_size) in originals:
-            raise InputError(f"{target} is one of the original images; write to another folder")
-    return [*paths]
+    paths: list[PathLike] = []
+    for entry in about:
+        stem, metadata = entry.stem or file_stems([entry.source])[0], entry.metadata
+        if "{name}" in os.fspath(path):
+            target = Path(os.fspath(path).replace("{name}", stem))
+        else:
+            target = Path(path, f"{stem}-{n}{suffix_for(values.shape[1], values.dtype, metadata)}")
+        if target.suffix.lower() not in WRITERS:
+            raise InputError(f"{path} should end in one of {', '.join(WRITERS)}")
+        _check_not_original(target, originals or frozenset(), (metadata.name, metadata.file_size))
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise WardsegError(f"{target.parent}: cannot be made: {error.strerror}") from None
+        paths.append(target)
+    return paths
 
 
-def file_for(path: PathLike, stem: str, n: int, view: View, metadata: Metadata) -> Path:
-    """One image's file under a path that `is_for_each`. Its folder is made."""
-    pattern, values = os.fspath(path), view._leaves.values
-    if "{name}" in pattern:
-        target = Path(pattern.replace("{name}", stem))
-    else:
-        target = Path(path, f"{stem}-{n}{suffix_for(values.shape[1], values.dtype, metadata)}")
-    if target.suffix.lower() not in WRITERS:
-        raise InputError(f"{path} should end in one of {', '.join(WRITERS)}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise WardsegError(f"{target.parent}: cannot be made: {error.strerror}") from None
-    return target
-
-
-def file_stems(sources: Sequence[str]) -> list[str]:
-    """Names without folders or suffixes that differ on any file system."""
-    taken: dict[str, str] = {}
-    for source in sources:
-        bare = source.removesuffix(PurePosixPath(source).suffix)
-        name = stem = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", bare).lstrip(".") or "image"
-        copies = 1
-        while name.casefold() in taken:
-            copies += 1
-            name = f"{stem}_{copies}"
-        taken[name.casefold()] = name
-    return list(taken.values())
+def _check_not_original(target: Path, originals: frozenset[str], own: tuple | None) -> None:
+    if os.path.isfile(target) and (
+        not originals.isdisjoint(file_marks(target)) or (target.name, target.stat().st_size) == own
+    ):
+        raise InputError(f"{target} is an original image or mask; write to another folder")

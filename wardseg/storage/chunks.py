@@ -21,6 +21,7 @@ from ..errors import WardsegError
 from ..limits import check_memory
 from ..parallel import Team
 
+CLOSED = "the hierarchy has been closed; read its pixels before that, or load it again"
 FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
 
 
@@ -182,7 +183,7 @@ class StoredArray:
         if self._held is not None:
             return self._held[place]
         if not self._file:
-            raise WardsegError(f"{self._path} has been closed; load it again to read its pixels")
+            raise WardsegError(CLOSED)
         return self._dataset.read_direct_chunk(self._grid.corner(place))[1]
 
     def _expand(self, place: tuple[int, ...]) -> NDArray:

@@ -4,7 +4,6 @@ import json
 import math
 import os
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import h5py
@@ -15,13 +14,13 @@ from numpy.typing import NDArray
 from .._ext.checks import MAX_POINTS, is_measurable, is_weighable
 from ..clustering.tree import Head, Tree
 from ..errors import WardsegError
-from ..files import PathLike, is_hdf5
+from ..files import PathLike, file_stems, is_hdf5
 from ..images.raster import Metadata
 from ..images.spaces import Colouring, Space
 from ..index.leaves import Blur, Leaves
 from ..index.pixels import Album, Entry, IndexedImage, Pixels
 from . import layout
-from .chunks import DamageError, StoredArray, reading
+from .chunks import CLOSED, DamageError, StoredArray, reading
 from .layout import FORMAT, OVERVIEWS, VERSION, plane_name, thinned
 
 
@@ -161,19 +160,25 @@ def _read_pixels(contents: _Contents, leaves: Leaves) -> Pixels:
         for number, about in enumerate(contents.header["images"])
     ]
     _require(sum(entry.n_pixels for entry in entries) == leaves.n_pixels, "the count of pixels")
-    open_image = partial(_read_image, contents, leaves, entries)
-    if contents.header.get("collection"):
-        return Album(entries, open_image, contents.file.close, contents.workers)
-    _require(len(entries) == 1, "the count of images")
-    return open_image(0)
+    if not contents.header.get("collection"):
+        _require(len(entries) == 1, "the count of images")
+        return _read_image(contents, leaves, entries[0], 0)
+    originals = frozenset(contents.header["collection"]["originals"])
+    stems = file_stems(entry.source for entry in entries)
+    entries = [entry._replace(stem=stem) for entry, stem in zip(entries, stems, strict=True)]
+
+    def open_image(number: int) -> IndexedImage:
+        entry = entries[number]
+        image = _read_image(contents, leaves, entry, number)
+        return replace(image, names=(entry.source, entry.stem), originals=originals)
+
+    return Album(entries, open_image, contents.file.close, originals, contents.workers)
 
 
-def _read_image(
-    contents: _Contents, leaves: Leaves, entries: list[Entry], number: int
-) -> IndexedImage:
-    _, shape, n_pixels, _ = entries[number]
+def _read_image(contents: _Contents, leaves: Leaves, entry: Entry, number: int) -> IndexedImage:
+    shape, n_pixels = entry.shape, entry.n_pixels
     if not contents.file:
-        raise WardsegError(f"{contents.path} has been closed; load it again to read its pixels")
+        raise WardsegError(CLOSED)
     with reading(contents.path):
         index, *coarser = (
             contents.plane(name, thinned(shape, step), np.int32, (-1, len(leaves) - 1))

@@ -35,7 +35,7 @@ def save(path: PathLike, tree: Tree, pixels: Pixels, record: dict[str, Any]) -> 
             if image.alpha is not None:
                 store.write(plane_name(number, "alpha"), image.alpha)
             store.describe(entry._replace(metadata=image.metadata))
-        store.finish(tree, record, isinstance(pixels, Album))
+        store.finish(tree, record, pixels.originals if isinstance(pixels, Album) else None)
 
 
 @contextmanager
@@ -100,7 +100,8 @@ class Store:
             {"source": entry.source, "shape": entry.shape, "n_pixels": entry.n_pixels, **about}
         )
 
-    def finish(self, tree: Tree, record: dict[str, Any], is_collection: bool) -> None:
+    def finish(self, tree: Tree, record: dict[str, Any], originals: Iterable[str] | None) -> None:
+        """A collection has ``originals``."""
         leaves, head, blur = tree.leaves, tree.head(), tree.leaves.blur
         arrays = {
             "leaves/values": leaves.values.T,  # a channel alone compresses better
@@ -122,7 +123,7 @@ class Store:
             and {"connectivity": tree.connectivity, "islands": tree.islands},
             "space": asdict(leaves.space),
             "cells": blur and dict(zip(blur._fields[2:], blur[2:], strict=True)),
-            "collection": is_collection,
+            "collection": None if originals is None else {"originals": sorted(originals)},
             "images": self._images,
         }
         text, attributes = json.dumps(header).encode(), self._file.attrs

@@ -1,5 +1,6 @@
 """What GIS programs keep in files beside an image."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def with_world_file(raster: Raster, path: Path) -> Raster:
     names = [
         path.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper)
     ]
-    world = next((name for name in names if name.is_file()), None)
+    world = next((name for name in names if os.path.isfile(name)), None)
     if world is None or raster.metadata.geo:
         return raster
     try:

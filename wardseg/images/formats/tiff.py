@@ -1,5 +1,6 @@
 """TIFF, BigTIFF and GeoTIFF. What the stored samples mean is read here."""
 
+import os
 import re
 from dataclasses import replace
 from functools import partial
@@ -42,7 +43,7 @@ def read_tiff(path: Path, page: int | None, window: Window | None = None) -> Ras
         for mask in masks:
             used = samples_of(mask, path, window)[..., 0] > 0
             raster = replace(raster, used=both(raster.used, used))
-        if (beside := path.with_name(path.name + ".msk")).is_file():
+        if os.path.isfile(beside := path.with_name(path.name + ".msk")):
             used = np.asarray(read_tiff(beside, 0, window).pixels.any(axis=2))
             raster = replace(raster, used=both(raster.used, used))
         return oriented(raster, _orientation(chosen))
