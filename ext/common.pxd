@@ -49,12 +49,3 @@ cdef inline void pool_means(
     cdef size_type c
     for c in range(dims):
         out[c] = a[c] if a[c] == b[c] else a[c] * share_a + b[c] * share_b
-
-
-cdef inline size_type earlier_row(size_type k) noexcept nogil:
-    """The step to the k-th touching pixel earlier in raster order; the last two are diagonal."""
-    return 0 if k == 0 else -1
-
-
-cdef inline size_type earlier_column(size_type k) noexcept nogil:
-    return 0 if k == 1 else 1 if k == 3 else -1

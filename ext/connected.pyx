@@ -20,9 +20,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from .common cimport (
-    earlier_column, earlier_row, node_t, pool_means, prefetch, size_type, ward_cost
-)
+from .common cimport node_t, pool_means, prefetch, size_type, ward_cost
 
 import numpy as np
 
@@ -51,6 +49,15 @@ cdef inline uint64_t bits_of(double value) noexcept nogil:
     cdef uint64_t bits = 0
     memcpy(&bits, &value, 8)
     return bits
+
+
+cdef inline size_type earlier_row(size_type k) noexcept nogil:
+    """The step to the k-th touching pixel earlier in raster order; the last two are diagonal."""
+    return 0 if k == 0 else -1
+
+
+cdef inline size_type earlier_column(size_type k) noexcept nogil:
+    return 0 if k == 1 else 1 if k == 3 else -1
 
 
 @cython.final
@@ -278,7 +285,8 @@ cdef class Merger:
                 break
             segment = self.segments[segment]
         self.segments[segment], keeper.chain = keeper.chain, joiner.chain
-        if not is_slight or self.find(keeper.partner) == a and keeper.entry != UINT64_MAX:
+        # After a slight merge a hub keeps its entry, unless that was for the pair just merged.
+        if not is_slight or (self.find(keeper.partner) == a and keeper.entry != UINT64_MAX):
             self.scan(a)
 
     cdef void scan(self, node_t name) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Passes over a finished tree: numbering its leaves, checking it, and writing it SciPy's way.
+"""Passes over a finished tree: checking it, labelling its leaves, and writing it SciPy's way.
 
 In *tree order* every cluster is a range of leaves, and the part that keeps the label comes first.
 The forest's ``parent`` array then says everything: the arcs into a node were made in rising order.
@@ -7,68 +7,8 @@ The forest's ``parent`` array then says everything: the arcs into a node were ma
 from libc.math cimport sqrt
 
 from .common cimport NONE, node_t, size_type
-from .forest cimport Forest
 
 import numpy as np
-
-
-cdef struct Part:
-    long long pixels
-    node_t leaves
-    node_t lowest  # rank of its leaves
-
-
-def tree_order(
-    Forest forest, const long long[::1] counts, const node_t[::1] leaf_of=None,
-    const node_t[::1] ranks=None
-):
-    """Number the nodes of a fully linked forest in tree order.
-
-    Nodes stand for the leaves ``leaf_of``, which have ``counts`` pixels and ``ranks``; both are by
-    default just their numbers. Of two parts, the one with more pixels comes first, or else the one
-    that holds the lowest rank. Returns each leaf's position, and by position the leaf, the parent
-    and the arc that cuts there.
-    """
-    cdef size_type n = len(forest), k
-    cdef bint is_mapped = leaf_of is not None, is_ranked = ranks is not None
-    arrays = tuple([np.zeros(n, np.int32) for _ in range(4)])
-    cdef node_t[::1] numbers = arrays[0], order = arrays[1], parents = arrays[2], cuts = arrays[3]
-    cdef node_t[::1] positions = np.zeros(n, np.int32)  # by node
-    cdef node_t[::1] arcs = np.empty(n, np.int32)
-    cdef Part[::1] parts = np.empty(n, [("pixels", "i8"), ("leaves", "i4"), ("lowest", "i4")])
-    cdef node_t[::1] leads = np.empty(n, np.int32)  # leaves of the first part; negated if the arc's
-    cdef node_t arc, root, start, middle, leaf
-    cdef Part old, new
-    with nogil:
-        if forest.list_arcs(0, arcs) != n - 1:
-            raise ValueError("the forest is not one tree")
-        for k in range(n):
-            leaf = leaf_of[k] if is_mapped else <node_t>k
-            parts[k] = Part(counts[leaf], 1, ranks[leaf] if is_ranked else leaf)
-        for k in range(n - 2, -1, -1):
-            arc = arcs[k]
-            root = forest.parents[arc]
-            old, new = parts[root], parts[arc]
-            if (new.pixels > old.pixels) | ((new.pixels == old.pixels) & (new.lowest < old.lowest)):
-                leads[k] = -new.leaves
-            else:
-                leads[k] = old.leaves
-            parts[root] = Part(
-                old.pixels + new.pixels, old.leaves + new.leaves, min(old.lowest, new.lowest)
-            )
-        # Top down, a root's position is where its cluster, as yet uncut, begins.
-        for k in range(n - 1):
-            arc = arcs[k]
-            root = forest.parents[arc]
-            start = positions[root]
-            middle = start + max(leads[k], -leads[k])
-            positions[root] = start if leads[k] > 0 else middle
-            positions[arc] = middle if leads[k] > 0 else start
-            parents[middle], cuts[middle] = start, arc
-        for k in range(n):
-            leaf = leaf_of[k] if is_mapped else <node_t>k
-            numbers[leaf], order[positions[k]] = positions[k], leaf
-    return arrays
 
 
 def arcs_upward(const node_t[::1] parents):

@@ -156,9 +156,12 @@ class Approximation(View):
         check_connectivity(connectivity)
         if not self._image.n_pixels:
             return self
-        labels = despeckled(self.labels, checked_count(min_area, "min_area"), connectivity)
-        subject = Subject.of(self._image, self._leaves)
+        min_area, subject = (
+            checked_count(min_area, "min_area"),
+            Subject.of(self._image, self._leaves),
+        )
         with Team(self._pixels.workers) as team:
+            labels = despeckled(self.labels, min_area, connectivity, team)
             if not (self._is_member or isinstance(self._partition, Borrowed)):
                 return Approximation._of_labels(subject, subject.labels_from(labels, team), team)
             own = Approximation._of_labels(subject, labels, team)

@@ -7,3 +7,6 @@ def flat_regions(
 def measure(
     objects: NDArray, count: int, index: NDArray, values: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...
+def borders_of_small(
+    labels: NDArray[np.int32], sizes: NDArray[np.int64], least: int, diagonal: bool
+) -> NDArray[np.int32]: ...

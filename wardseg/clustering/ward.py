@@ -1,5 +1,6 @@
 """Exact Ward: over a whole cloud of points, and inside each of many groups."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import cycle, pairwise
 from typing import NamedTuple
@@ -14,11 +15,8 @@ from ..parallel import Team
 
 DEEP_LEAVES = 1 << 20  # past these, cells stand in for leaves wherever time would not be linear
 REGION_SIZE = 8192  # clusters whose k-d tree fits a core's cache
-WALL_SHIFTS = (
-    0.0,
-    0.25,
-    -0.25,
-)  # what one round leaves lies along its walls, so the next moves them
+# What one round leaves lies along its walls, so the next moves them.
+WALL_SHIFTS = 0.0, 0.25, -0.25
 FEW_CHANNELS = 4  # in which a k-d tree keeps Ward near linear
 CELL_SIZE = 40
 BATCH_SIZE = 8192  # nodes in one task of `ward_inside`
@@ -29,6 +27,14 @@ class Region(NamedTuple):
 
     rows: NDArray[np.float64]
     walls: NDArray[np.float64]  # (d, 2): each channel's low and high end
+
+
+class Merged(NamedTuple):
+    """What a round did in one region."""
+
+    merges: NDArray[np.int32]
+    costs: NDArray[np.float64]
+    left: NDArray[np.float64]  # rows
 
 
 def linkage(
@@ -60,8 +66,9 @@ def linkage(
 
 def ward_over(forest: Forest, roots: NDArray[np.int32], team: Team) -> None:
     """Link clusters into one by Ward. None may be more divisible than their cheapest merge."""
-    merges, _ = ward_merges(*forest._summarise(roots), team)
-    forest._link_all(merges, roots.copy())
+    names = roots.copy()
+    for regions in _rounds(cells.as_rows(*forest._summarise(roots)), team):
+        team.map(lambda region: forest._link_all(region.merges, names), regions)
 
 
 def ward_inside(
@@ -79,7 +86,7 @@ def ward_inside(
         _link_groups(forest, nodes, batch - start, team, reorder=False)
         return np.minimum.reduceat(nodes, batch[:-1] - start)
 
-    edges = np.unique(np.searchsorted(bounds, [*range(0, size, BATCH_SIZE), size]))
+    edges = sorted(set(np.searchsorted(bounds, [*range(0, size, BATCH_SIZE), size])))
     batches = [bounds[first : last + 1] for first, last in pairwise(edges)]
     return np.concatenate(team.map(link_batch, batches, "Ward inside superpixels"))
 
@@ -123,38 +130,39 @@ def _link_groups(
 def ward_merges(
     points: NDArray[np.float64], weights: NDArray[np.float64], team: Team
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-    """Ward's merges, children first, as pairs of names (keeper, joiner); and their costs.
-
-    Each round cuts space into regions. A thread makes those merges in its region that nothing
-    outside could undercut, and the clusters that are left meet in the next round.
-    """
-    rows = cells.as_rows(points, weights)
+    """Ward's merges, children first, as pairs of names (keeper, joiner); and their costs."""
     merges, costs = [np.empty((0, 2), np.int32)], [np.empty(0)]
-    size, shifts = REGION_SIZE, cycle(WALL_SHIFTS)
-    while len(rows) > 1:
-        team.report("Ward", 1 - len(rows) / len(points))
-        new_merges, new_costs, left = zip(
-            *_merge_regions(rows, size, next(shifts), team), strict=True
-        )
-        merges += new_merges
-        costs += new_costs
-        before, rows = len(rows), np.concatenate(left)
-        if 4 * len(rows) > 3 * before:  # the walls are in the way, as in many dimensions
-            size = len(rows)
-    team.report("Ward", 1.0)
+    for regions in _rounds(cells.as_rows(points, weights), team):
+        merges += [region.merges for region in regions]
+        costs += [region.costs for region in regions]
     return np.concatenate(merges), np.concatenate(costs)
 
 
-def _merge_regions(rows: NDArray[np.float64], size: int, shift: float, team: Team) -> list[tuple]:
+def _rounds(rows: NDArray[np.float64], team: Team) -> Iterator[list[Merged]]:
+    """Each round cuts space into regions, and the clusters that it leaves meet in the next.
+
+    A thread makes those merges in its region that nothing outside could undercut.
+    """
+    count, size, shifts = len(rows), REGION_SIZE, cycle(WALL_SHIFTS)
+    while len(rows) > 1:
+        team.report("Ward", 1 - len(rows) / count)
+        yield (regions := _merge_regions(rows, size, next(shifts), team))
+        before, rows = len(rows), np.concatenate([region.left for region in regions])
+        if 4 * len(rows) > 3 * before:  # the walls are in the way, as in many dimensions
+            size = len(rows)
+    team.report("Ward", 1.0)
+
+
+def _merge_regions(rows: NDArray[np.float64], size: int, shift: float, team: Team) -> list[Merged]:
     if len(rows) <= size:
-        return [ward.ward_region(rows, np.empty((0, 2)), 1.0, team.tick)]
+        return [Merged(*ward.ward_region(rows, np.empty((0, 2)), 1.0, team.tick))]
     regions, large = [], [Region(rows, np.tile([-np.inf, np.inf], (rows.shape[1] - 2, 1)))]
     while large:
         halves = [half for pair in team.map(partial(_halve, shift), large) for half in pair]
         regions += [half for half in halves if len(half.rows) <= size]
         large = [half for half in halves if len(half.rows) > size]
     least = rows[:, -2].min()
-    return team.map(lambda region: ward.ward_region(*region, least, team.tick), regions)
+    return team.map(lambda region: Merged(*ward.ward_region(*region, least, team.tick)), regions)
 
 
 def _halve(shift: float, region: Region) -> tuple[Region, Region]:

@@ -34,6 +34,25 @@ def find_distinct(pixels: NDArray, used: NDArray[np.bool_] | None, team: Team) -
     return Distinct(from_keys(keys, pixels.dtype), counts, strips.index)
 
 
+def distinct_pairs(
+    first: NDArray[np.int32], second: NDArray[np.int32], used: NDArray[np.bool_] | None, team: Team
+) -> Distinct:
+    """As `find_distinct` of two planes of numbers from 0. Most pairs fit three bytes."""
+    base = int(second.max()) + 1
+    width = max(-(-(int(first.max()) * base + base - 1).bit_length() // 8), 1)
+    keys = np.empty((*first.shape, width), np.uint8)
+
+    def pack(rows: slice) -> None:
+        codes = first[rows] * np.int64(base) + second[rows]
+        for place in range(width):
+            keys[rows, :, place] = codes >> 8 * (width - 1 - place)
+
+    team.map(pack, spans(len(keys), STRIP_BYTES // (8 * keys.shape[1])))
+    found = find_distinct(keys, used, team)
+    codes = found.values @ 256 ** np.arange(width - 1, -1, -1)
+    return found._replace(values=np.column_stack(np.divmod(codes, base)).astype(np.int32))
+
+
 def renumber(index: NDArray[np.int32], numbers: NDArray[np.int32], team: Team) -> None:
     """Replace, in place, each entry of an index by its new number. -1 stays."""
     look_up(np.append(numbers, np.int32(-1)), index, team, out=index)

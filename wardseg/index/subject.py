@@ -16,7 +16,7 @@ from ..images.read import Source, read, read_beside, read_mask
 from ..images.spaces import Colouring, Space
 from ..limits import MAX_CHANNELS, check_leaves, check_memory
 from ..parallel import Team
-from .distinct import Distinct, find_distinct, look_up
+from .distinct import Distinct, distinct_pairs, find_distinct, look_up
 from .leaves import Leaves
 from .pixels import IndexedImage
 
@@ -88,12 +88,9 @@ class Subject:
         colours = colours_of(self.raster, team)
         if labels is None:
             return self._indexed(colours, None, colours.counts, colours.numbers, team)
-        pairs, counts, index = find_distinct(
-            np.dstack([colours.numbers, labels]), self.raster.used, team
-        )
-        return self._indexed(colours, pairs[:, 0], counts, index, team)._replace(
-            labels=pairs[:, 1].copy()
-        )
+        pairs, counts, index = distinct_pairs(colours.numbers, labels, self.raster.used, team)
+        indexed = self._indexed(colours, pairs[:, 0], counts, index, team)
+        return indexed._replace(labels=pairs[:, 1].copy())
 
     def index_flat_regions(self, team: Team, connectivity: int) -> Indexed:
         """Make a leaf of each connected region of one value, in raster order."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..baselines.kmeans import KMeans
 from ..errors import InputError, checked_count
+from ..images.median import median_filter
 from ..images.raster import Raster
 from ..images.spaces import Space
 from ..index.distinct import find_distinct
@@ -60,18 +61,12 @@ class HueKMeans:
 
     def _filtered(self, raster: Raster, team: Team) -> Raster:
         """A median commutes with gamma, which can therefore wait for the distinct colours."""
-        from scipy import ndimage
-
-        pixels = (
-            raster.pixels if raster.pixels.dtype != np.float16 else raster.pixels.astype(np.float32)
-        )
-        channels = team.map(
-            lambda c: ndimage.median_filter(pixels[..., c], self.median), range(pixels.shape[2])
-        )
-        filtered = np.dstack(channels)
+        filtered = median_filter(raster.pixels, self.median, team)
         if raster.used is not None:  # near unused pixels, their values would leak in
+            from scipy import ndimage
+
             near = ndimage.maximum_filter(~raster.used, self.median)
-            filtered[near] = pixels[near]
+            filtered[near] = raster.pixels[near]
         return replace(raster, pixels=filtered)
 
     def _classes(self, leaves: Leaves, team: Team) -> NDArray[np.int32]:

@@ -9,7 +9,7 @@ from .._ext import regions
 from ..clustering.matching import overlaps
 from ..errors import check_connectivity, checked_count
 from ..images.raster import WHOLE
-from ..index.distinct import look_up
+from ..index.distinct import look_up, renumber
 from ..index.leaves import Leaves
 from ..index.pixels import IndexedImage
 from ..parallel import Team
@@ -50,16 +50,18 @@ class Tidying:
         tidy = np.zeros_like(mask)
         if len(kept) < count:
             with Team(image.workers) as team:
-                part = look_up(np.bincount(kept + 1, minlength=count + 1) > 0, numbers, team)
+                part = look_up(np.bincount(kept, minlength=count + 1) > 0, numbers, team)
         tidy[window] = part
         corner = [columns[0], rows[0]]
         return tidy, _records(sums[kept], boxes[kept] + corner * 2, corner, leaves, image.n_pixels)
 
 
 def _label(mask: NDArray[np.bool_], connectivity: int) -> tuple[NDArray[np.int32], int]:
-    from scipy import ndimage
-
-    return ndimage.label(mask, ndimage.generate_binary_structure(2, connectivity // 4), np.int32)
+    """The object of each pixel, or -1; and how many there are."""
+    numbers, kinds, _ = regions.flat_regions(
+        np.subtract(mask, 1, dtype=np.int8, order="C"), connectivity == 8
+    )
+    return numbers, len(kinds)
 
 
 def _filled(mask: NDArray[np.bool_], connectivity: int) -> NDArray[np.bool_]:
@@ -78,27 +80,23 @@ def _records(
     return [dict(zip(FIELDS, row, strict=True)) for row in rows]
 
 
-def despeckled(labels: NDArray[np.int32], min_area: int, connectivity: int) -> NDArray[np.int32]:
+def despeckled(
+    labels: NDArray[np.int32], min_area: int, connectivity: int, team: Team
+) -> NDArray[np.int32]:
     """Give each region under ``min_area`` to the larger neighbour that it has most border with."""
+    least, diagonal = min(min_area, labels.size), connectivity == 8
     while True:
-        numbers, kinds, sizes = regions.flat_regions(labels, connectivity == 8)
-        rank = np.append(sizes * len(sizes) + np.arange(len(sizes)), -1)  # no two alike
-        small = np.append(sizes < min_area, False)[numbers]
-        givers, takers = [], []
-        for here, there in _touching(connectivity):
-            giver, taker = numbers[here][small[here]], numbers[there][small[here]]
-            larger = rank[taker] > rank[giver]
-            givers.append(giver[larger])
-            takers.append(taker[larger])
-        if not any(map(len, givers)):
+        numbers, kinds, sizes = regions.flat_regions(labels, diagonal)
+        givers, takers = regions.borders_of_small(numbers, sizes, least, diagonal)
+        if not len(givers):
             return labels
-        borders = overlaps(np.concatenate(givers), np.concatenate(takers))
+        borders = overlaps(givers, takers)
         order = np.argsort(borders.pixels, kind="stable")
         target = np.arange(len(sizes))
         target[borders.first[order]] = borders.second[order]
         while not np.array_equal(target, further := target[target]):
             target = further
-        labels = np.append(kinds[target], np.int32(-1))[numbers]
+        renumber(labels := numbers, kinds[target], team)
 
 
 def touch(first: NDArray[np.bool_], second: NDArray[np.bool_], connectivity: int) -> bool:

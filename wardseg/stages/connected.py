@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext import trees
 from .._ext.connected import Merger
 from .._ext.forest import Forest
+from .._ext.ordering import tree_order
 from ..clustering.tree import Head, Tree
 from ..index.distinct import find_distinct, renumber
 from ..index.leaves import Leaves
@@ -30,7 +30,7 @@ def connected_tree(indexed: Indexed, connectivity: int, team: Team) -> Tree:
         forest._link_plainly(merges[span])
     forest._forget_means()  # nearly every pixel is a leaf, so memory counts
     ranks = find_distinct(leaves.values[:, None], None, team).numbers.ravel()
-    numbers, order, parents, arcs = trees.tree_order(forest, leaves.counts, None, ranks)
+    numbers, order, parents, arcs = tree_order(forest, leaves.counts, team, ranks=ranks)
     costs = forest._costs_of(arcs)
     del forest, ranks
     places = np.empty_like(arcs)

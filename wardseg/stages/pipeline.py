@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext import trees
 from .._ext.forest import Forest
+from .._ext.ordering import tree_order
 from ..clustering.tree import Tree
 from ..clustering.ward import ward_inside, ward_over
 from ..errors import InputError, check_choice, check_connectivity, checked_count
@@ -139,5 +139,5 @@ def _in_tree_order(linked: Linked, leaves: Leaves, team: Team) -> tuple[Tree, ND
     """Number the leaves so that every cluster is a range of them."""
     linked.forest._forget_means()
     # Leaves come in order of colour, so their old numbers settle which part keeps a label.
-    numbers, order, parents, arcs = trees.tree_order(linked.forest, leaves.counts, linked.leaf_of)
+    numbers, order, parents, arcs = tree_order(linked.forest, leaves.counts, team, linked.leaf_of)
     return Tree(leaves.take(order, team), parents, linked.forest._costs_of(arcs)), numbers

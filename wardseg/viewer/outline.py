@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ext import trees
 from .._ext.forest import Forest
+from .._ext.ordering import tree_order
 from ..approximation import Approximation
 from ..clustering.partition import Partition
 from ..clustering.tree import Tree
@@ -107,6 +107,6 @@ def _arrangement(partition: Partition) -> tuple[NDArray, list[int]]:
     forest = Forest(classes.points, classes.weights, _trusted=True)
     with Team() as team:
         ward_over(forest, labels, team)
-    _, order, parents, arcs = trees.tree_order(forest, partition.counts)
+        _, order, parents, arcs = tree_order(forest, partition.counts, team)
     tree = Tree(classes, parents, forest._costs_of(arcs))
     return order, tree.starts(min(ROWS, partition.n))[1:].tolist()
