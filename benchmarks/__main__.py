@@ -18,6 +18,8 @@ PEERS = [
     "scikit-learn",
     "higra",
     "opencv-python-headless",
+    "scikit-image",
+    "rasterio",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

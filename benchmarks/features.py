@@ -11,7 +11,7 @@ import imagequant
 import numpy as np
 import tifffile
 from PIL import Image
-from scipy import ndimage
+from rasterio.features import sieve
 from skimage import filters, measure
 from sklearn.cluster import KMeans
 
@@ -141,8 +141,8 @@ def _functions(folder: Path, pixels: int) -> list[Job]:
         (
             "despeckle(9)",
             lambda: cut().despeckle(9),
-            "SciPy's median filter",
-            partial(ndimage.median_filter, labels, 3),
+            "GDAL's sieve",
+            partial(sieve, labels, 9, connectivity=8),
         ),
         *(
             (

@@ -10,9 +10,12 @@ from libc.math cimport INFINITY
 
 from .common cimport size_type
 
+from itertools import pairwise
+
 import numpy as np
 
 BLOCK_POINTS = 48  # on average
+THREADED_POINTS = 1 << 16
 
 cdef enum:
     FAN_OUT = 5
@@ -23,15 +26,11 @@ cdef enum:
 cdef class Cloud:
     """The points ``(points - origin) * scale``, whose squares must fit single precision."""
 
-    def __init__(
-        self, const double[:, :] points, weights, starts, const double[::1] origin, double scale
-    ):
-        cdef size_type i, c
-        cdef double squared
+    def __init__(self, points, weights, starts, origin, double scale, team=None):
         self.size, self.dims = points.shape[0], max(points.shape[1], 3)
         self.channels = points.shape[1]
         self.columns = np.zeros((self.dims, self.size + LANES), np.float32)
-        self.weights, self.starts = np.ascontiguousarray(weights), starts
+        self.weights, self.starts = np.empty(self.size), starts
         counts = [min(self.size // BLOCK_POINTS + 1, len(starts))]
         while counts[0] >= FAN_OUT * FEWEST_OUTER:
             counts.insert(0, counts[0] // FAN_OUT)
@@ -42,15 +41,20 @@ cdef class Cloud:
         self.depths, self.spans = len(counts), spans[np.argsort(spans[:, 0], kind="stable")]
         self.boxes = np.empty((len(spans), 2, self.dims), np.float32)
         self.block_sums = np.empty((len(spans), self.dims + 1))
-        cdef float[:, :, ::1] ends = np.full((self.depths, 2, self.dims), np.inf, np.float32)
+        is_shared = team is not None and self.size > THREADED_POINTS
+        shares = self.shares(2 * team.workers if is_shared else 1)
+        list((team.map if is_shared else map)(
+            lambda share: self._fill(*share, points, weights, origin, scale), shares
+        ))
         with nogil:
-            for i in range(self.size):
-                squared = 0
-                for c in range(points.shape[1]):
-                    self.columns[c, i] = <float>((points[i, c] - origin[c]) * scale)
-                    squared += <double>self.columns[c, i] * self.columns[c, i]
-                self.energy += self.weights[i] * squared
-            self.summarise(ends)
+            self.add_energy()
+
+    def shares(self, count):
+        """Up to ``count`` ranges of boxes, with about as many points, that part no outer box."""
+        spans = np.asarray(self.spans)
+        outer = np.flatnonzero(spans[:, 2] == 0)
+        firsts = np.searchsorted(spans[outer, 0], np.linspace(0, self.size, count + 1))
+        return list(pairwise(np.append(outer, len(spans))[sorted(set(firsts))]))
 
     def bounds(self, n_cells):
         """Cell k of ``n_cells`` is the points ``bounds[k]:bounds[k + 1]``."""
@@ -83,11 +87,36 @@ cdef class Cloud:
         coarse.channels, coarse.energy = self.channels, self.energy
         return coarse
 
-    cdef void summarise(self, float[:, :, ::1] ends) noexcept nogil:
+    def _fill(
+        self, size_type first, size_type last, const double[:, :] points, const double[:] weights,
+        const double[::1] origin, double scale
+    ):
+        cdef float[:, :, ::1] ends = np.full((self.depths, 2, self.dims), np.inf, np.float32)
+        cdef size_type i, c
+        with nogil:
+            for i in range(self.spans[first, 0], self.spans[last - 1, 1]):
+                self.weights[i] = weights[i]
+                for c in range(points.shape[1]):
+                    self.columns[c, i] = <float>((points[i, c] - origin[c]) * scale)
+            self.summarise(first, last, ends)
+
+    cdef void add_energy(self) noexcept nogil:
+        cdef size_type i, c
+        cdef double energy = 0, squared
+        for i in range(self.size):
+            squared = 0
+            for c in range(self.dims):
+                squared += <double>self.columns[c, i] * self.columns[c, i]
+            energy += self.weights[i] * squared
+        self.energy = energy
+
+    cdef void summarise(
+        self, size_type first, size_type last, float[:, :, ::1] ends
+    ) noexcept nogil:
         """Fit the boxes, inner ones first. ``ends`` gathers lows and negated highs, by depth."""
         cdef size_type box, start, stop, depth, c, i
         cdef float low, high
-        for box in range(self.spans.shape[0] - 1, -1, -1):
+        for box in range(last - 1, first - 1, -1):
             start, stop, depth = self.spans[box, 0], self.spans[box, 1], self.spans[box, 2]
             if depth == self.depths - 1:
                 add_up(self, start, stop, &self.block_sums[box, 0])

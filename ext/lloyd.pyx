@@ -29,13 +29,9 @@ cdef class Lloyd:
         table = np.zeros((cloud.dims + 1, capacity + LANES), np.float32)
         labels = np.zeros(cloud.size, np.int32)
         shares = min(2 * (cloud.size * cloud.dims // (2 * LANE_NUMBERS)), MOST_LANES)
-        spans = np.asarray(cloud.spans)
-        outer = np.flatnonzero(spans[:, 2] == 0)
-        firsts = np.searchsorted(spans[outer, 0], np.linspace(0, cloud.size, max(shares, 1) + 1))
-        edges = np.append(outer, len(spans))[sorted(set(firsts))]
         self.lanes = [
             Lane(cloud, first, last, labels, table, manhattan)
-            for first, last in zip(edges, edges[1:])
+            for first, last in cloud.shares(max(shares, 1))
         ]
         self.lane, self.threaded = self.lanes[0], len(self.lanes) > 1
         self.table, self.classes, self.sums = table, labels, self.lane.sums

@@ -148,6 +148,8 @@ def test_originals_are_never_replaced(folder, small, run):
         "slice all.h5 -n 2 --image b.tif -o in/b.png",
         "slice all.h5 -n 2 --image b.tif --despeckle 2 -o in/broken.png",
         "apply all.h5 b.png -n 2 -o in/{name}.png",
+        "palette all.h5 -n 2 -o in/b.png",
+        "view all.h5 --image 0 -o in/b.png",
         "slice in.png -n 2 --mask masks/{name}.png -o masks/in.png",
     ]:
         status, _, message = run(*line.split())

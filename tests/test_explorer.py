@@ -140,3 +140,18 @@ def test_without_a_display(run, monkeypatch):
     Image.open("in.png").save("$x^$ <b>.png")
     assert run("view", "$x^$ <b>.png", "-o", "shot.png")[0] == 0
     assert Image.open("shot.png").size == (1280, 800)
+
+
+@pytest.mark.parametrize("pixels", [(1000, 640), (680, 480), (1900, 500)])
+def test_a_small_window_keeps_its_buttons_clear(small, pixels):
+    screen = offscreen(Explorer(wardseg.build(small), 8, None))
+    figure = screen.figure
+    for size in (pixels, (1280, 800), pixels):
+        figure.set_size_inches(np.divide(size, figure.dpi))
+        figure.canvas.callbacks.process("resize_event", None)
+        figure.canvas.draw()
+        assert figure.canvas.get_width_height() == size
+        assert (figure.dpi == 100) == (size != pixels)
+        assert (
+            max(b.text.get_window_extent().x1 for b in screen.buttons) < screen.palette.ax.bbox.x0
+        )

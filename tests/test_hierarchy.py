@@ -254,3 +254,11 @@ def test_many_bands(photo, options):
         wardseg.build(image[::-1], workers=3, **options).errors(), hierarchy.errors()
     )
     assert options or hierarchy.slice(16).error < 1.15 * wardseg.kmeans(image, 16, attempts=3).error
+
+
+@pytest.mark.parametrize("method", ["superpixel", "exact", "connected"])
+def test_tree_order_does_not_depend_on_its_runs(small, method, monkeypatch):
+    expected = wardseg.build(small, method=method).slice(10**6).labels
+    for run in (1, 7, 300):
+        monkeypatch.setattr("wardseg._ext.ordering.RUN", run)
+        assert np.array_equal(wardseg.build(small, method=method).slice(10**6).labels, expected)

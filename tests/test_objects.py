@@ -12,6 +12,9 @@ from scipy import ndimage
 from skimage import color, measure
 
 import wardseg
+from wardseg._ext.regions import flat_regions
+from wardseg.images.median import median_filter
+from wardseg.index.distinct import distinct_pairs
 from wardseg.objects.hue_kmeans import outlier_factors
 from wardseg.objects.polygons import Marker
 from wardseg.parallel import Team
@@ -195,3 +198,34 @@ def test_the_background_of_a_masked_image_is_at_the_masks_edge(cluster):
 def test_a_range_can_be_narrowed():
     result = wardseg.build(np.array([[[255, 60, 0]]], np.uint8)).slice(1)
     assert [result.table(ranges)[0]["name"] for ranges in ({}, {"red": (0, 5)})] == ["red", "other"]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("shape", [(1, 1, 1), (1, 9, 3), (300, 400, 3)])
+def test_the_median_filter_is_scipys(shape, dtype):
+    pixels = np.random.default_rng(0).integers(0, 9, shape).astype(dtype)
+    with Team(2) as team:
+        for side in (3, 5):
+            expected = ndimage.median_filter(pixels, (side, side, 1))
+            assert np.array_equal(median_filter(pixels, side, team), expected)
+
+
+@pytest.mark.parametrize("connectivity", [4, 8])
+def test_flat_regions_are_scikit_images(connectivity):
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        values = rng.integers(-1, rng.integers(1, 4), rng.integers(1, 30, 2), np.int32)
+        labels, kinds, sizes = flat_regions(values, connectivity == 8)
+        assert np.array_equal(labels + 1, measure.label(values, -1, connectivity=connectivity // 4))
+        assert np.array_equal(np.append(kinds, -1)[labels], values)
+        assert np.array_equal(sizes, np.bincount(labels[labels >= 0]))
+
+
+@pytest.mark.parametrize("most", [1, 16, 300, 5000, 2**31 - 1])
+def test_distinct_pairs_are_numpys(most):
+    rng = np.random.default_rng(most)
+    planes, used = rng.integers(0, most, (2, 50, 60), np.int32), rng.random((50, 60)) < 0.9
+    planes[:, ~used] = -1
+    pairs, counts, numbers = distinct_pairs(*planes, used, Team(1))
+    expected = np.unique(planes[:, used].T, axis=0, return_inverse=True, return_counts=True)
+    assert all(map(np.array_equal, (pairs, numbers[used], counts), expected))

@@ -22,7 +22,7 @@ from .index.subject import Subject
 from .parallel import Team
 from .results import palettes, pictures
 from .results.components import Tidying, despeckled, touch
-from .results.destinations import destinations
+from .results.destinations import check_not_original, destinations
 from .results.names import HueRanges, families, name_colours, srgb_of
 from .results.views import View
 from .tables import check_records, save_records
@@ -289,6 +289,7 @@ class Approximation(View):
 
     def save_palette(self, path: PathLike, hue_ranges: HueRanges | None = None) -> None:
         """Write `table` as .csv, .json, .gpl (GIMP), .css, or a .png of swatches."""
+        check_not_original(path, self)
         shown = self._leaves.display.rgb(self._partition.means)
         palettes.save_palette(path, self.table(hue_ranges), shown, self._title)
 

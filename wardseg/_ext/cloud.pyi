@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..parallel import Team
+
 BLOCK_POINTS: int
 
 class Cloud:
@@ -9,7 +11,13 @@ class Cloud:
     dims: int
     energy: float
     def __init__(
-        self, points: NDArray, weights: NDArray, starts: NDArray, origin: NDArray, scale: float
+        self,
+        points: NDArray,
+        weights: NDArray,
+        starts: NDArray,
+        origin: NDArray,
+        scale: float,
+        team: Team | None = None,
     ) -> None: ...
     def bounds(self, n_cells: int) -> NDArray[np.int64]: ...
     def points(self) -> tuple[NDArray[np.float32], NDArray[np.float64]]: ...

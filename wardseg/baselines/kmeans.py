@@ -47,7 +47,7 @@ class KMeans:
         """Exactly ``n`` classes of the leaves, of which there must be as many."""
         points, weights, rng = leaves.points, leaves.weights, np.random.default_rng(self.seed)
         cells = cut_into_cells(points, weights, len(leaves) // BLOCK_POINTS + 1, team)
-        cloud = Frame.around(points).cloud(cells)
+        cloud = Frame.around(points).cloud(cells, team)
 
         def attempt() -> NDArray[np.int32]:
             classes = np.empty(len(leaves), np.int32)

@@ -43,8 +43,8 @@ class Frame(NamedTuple):
         moved[:, : points.shape[1]] = (points - self.origin) * self.scale
         return moved
 
-    def cloud(self, cells: Cells) -> Cloud:
-        return Cloud(cells.points, cells.weights, cells.starts, self.origin, self.scale)
+    def cloud(self, cells: Cells, team: Team) -> Cloud:
+        return Cloud(cells.points, cells.weights, cells.starts, self.origin, self.scale, team)
 
 
 def principal_axes(

@@ -34,7 +34,7 @@ def refine(
     n_cells = CELLS + CELLS_PER_CLASS * n
     cells = _cells(leaves, max(n_cells, len(leaves) // (2 * BLOCK_POINTS)), tree, team)
     frame = Frame.around(points)
-    cloud = frame.cloud(cells)
+    cloud = frame.cloud(cells, team)
     coarse = cloud.coarsen(n_cells)
     centres = _best_on_a_line(coarse, n, team)
     if centres is None:

@@ -88,37 +88,33 @@ class _Strips:
         used = None if self.used is None else self.used[rows].ravel().view(np.uint8)
         return as_keys(self.pixels[rows].reshape(-1, self.pixels.shape[2])), used
 
-    def visit(
-        self, kernel: Callable, team: Team, stage: str, lane: int = 0, lanes: int = 1
-    ) -> None:
-        """Call ``kernel(keys, used, index)`` on one of some equal shares of the strips."""
-        share = self.rows[lane * len(self.rows) // lanes : (lane + 1) * len(self.rows) // lanes]
-        for done, rows in enumerate(share):
-            team.tick()
-            team.report(stage, done / len(share))
-            kernel(*self.read(rows), self.index[rows].ravel().view(np.uint32))
+    def visit(self, kernel: Callable, totals: list[NDArray], team: Team, stage: str) -> None:
+        """Call ``kernel(keys, used, index, total)`` on each strip; a thread has one total."""
+        queue = enumerate(self.rows)
+
+        def work(total: NDArray) -> None:
+            for done, rows in queue:
+                team.tick()
+                team.report(stage, done / len(self.rows))
+                kernel(*self.read(rows), self.index[rows].ravel().view(np.uint32), total)
+
+        team.map(work, totals)
 
 
 def _by_bitmap(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    lanes = min(team.workers, MAX_LANES, -(-len(strips.rows) // 4))
+    def mark(keys: NDArray, used: NDArray | None, _: NDArray, bitmap: NDArray) -> None:
+        colours.mark(keys, used, bitmap)
 
-    def mark(lane: int) -> NDArray[np.uint32]:
-        bitmap = np.zeros(256**strips.width // 32, np.uint32)
-        strips.visit(
-            lambda p, u, _: colours.mark(p, u, bitmap), team, "finding colours", lane, lanes
-        )
-        return bitmap
+    def count(keys: NDArray, used: NDArray | None, index: NDArray, counts: NDArray) -> None:
+        colours.number(keys, used, directory, index, counts)
 
-    def count(lane: int) -> NDArray[np.int64]:
-        counts = np.zeros(len(values), np.int64)
-        strips.visit(
-            lambda p, u, index: colours.number(p, u, directory, index, counts),
-            team, "counting colours", lane, lanes,
-        )  # fmt: skip
-        return counts
-
-    values, directory = colours.list_marked(reduce(ior, team.map(mark, range(lanes))), strips.width)
-    return values, reduce(iadd, team.map(count, range(lanes)))
+    lanes = range(min(team.workers, MAX_LANES, -(-len(strips.rows) // 4)))
+    bitmaps = [np.zeros(256**strips.width // 32, np.uint32) for _ in lanes]
+    strips.visit(mark, bitmaps, team, "finding colours")
+    values, directory = colours.list_marked(reduce(ior, bitmaps), strips.width)
+    counts = [np.zeros(len(values), np.int64) for _ in lanes]
+    strips.visit(count, counts, team, "counting colours")
+    return values, reduce(iadd, counts)
 
 
 def _by_sorting(strips: _Strips, team: Team) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:

@@ -25,7 +25,7 @@ def destinations(path: PathLike, view: View, n: int) -> list[PathLike]:
             raise InputError(
                 f"{path} is one file, for {len(about):,} images; name a folder, or use {{name}}"
             )
-        _check_not_original(Path(path), originals or frozenset(), None)
+        check_not_original(path, view)
         return [path]
     paths: list[PathLike] = []
     for entry in about:
@@ -36,7 +36,7 @@ def destinations(path: PathLike, view: View, n: int) -> list[PathLike]:
             target = Path(path, f"{stem}-{n}{suffix_for(values.shape[1], values.dtype, metadata)}")
         if target.suffix.lower() not in WRITERS:
             raise InputError(f"{path} should end in one of {', '.join(WRITERS)}")
-        _check_not_original(target, originals or frozenset(), (metadata.name, metadata.file_size))
+        check_not_original(target, view, (metadata.name, metadata.file_size))
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -45,8 +45,10 @@ def destinations(path: PathLike, view: View, n: int) -> list[PathLike]:
     return paths
 
 
-def _check_not_original(target: Path, originals: frozenset[str], own: tuple | None) -> None:
-    if os.path.isfile(target) and (
-        not originals.isdisjoint(file_marks(target)) or (target.name, target.stat().st_size) == own
+def check_not_original(path: PathLike, view: View, own: tuple | None = None) -> None:
+    """Refuse a collection's images and masks, and a file with the name and size ``own``."""
+    if os.path.isfile(path) and (
+        not set(file_marks(path)).isdisjoint(view._pixels.originals or ())
+        or (Path(path).name, os.path.getsize(path)) == own
     ):
-        raise InputError(f"{target} is an original image or mask; write to another folder")
+        raise InputError(f"{path} is an original image or mask; write to another folder")

@@ -77,7 +77,7 @@ class TunedTop:
         n_cells = len(roots) // BLOCK_POINTS + 1
         means, weights = forest._summarise(roots)
         cells = cut_into_cells(self._projected(means), weights, n_cells, self._team)
-        places = self._top.place(self._frame.cloud(cells), self._team)
+        places = self._top.place(self._frame.cloud(cells, self._team), self._team)
         totals, merges = self._top.tree
         # Each cluster joins its leaf, which starts with no root, and then the leaves join.
         joins = np.column_stack([places, len(totals) + cells.order])
@@ -88,7 +88,7 @@ class TunedTop:
         """A cloud of the leaves, and the leaf that each of its points is."""
         n_cells = max(FINE_CELLS, len(leaves) // BLOCK_POINTS)
         cells = cut_into_cells(self._fitted(leaves), leaves.weights, n_cells, self._team)
-        return self._frame.cloud(cells), cells.order
+        return self._frame.cloud(cells, self._team), cells.order
 
     def _sieved(self, leaves: Leaves) -> tuple[Cloud, NDArray[np.int32]]:
         """A cloud of the means of cells that are cut from a sample, and the cell of each leaf."""
@@ -113,7 +113,9 @@ class TunedTop:
         starts = starts[np.sort(np.unique(starts, return_index=True)[1])]
         means = means_of(totals[is_full]) + self._frame.origin
         self._frame = Frame.around(means)
-        return self._frame.cloud(Cells(means, totals[is_full, -1], starts, numbers)), where
+        return self._frame.cloud(
+            Cells(means, totals[is_full, -1], starts, numbers), self._team
+        ), where
 
     def _fitted(self, leaves: Leaves) -> NDArray[np.float64]:
         """Suit the axes and the frame to some leaves, and give their points along those axes."""

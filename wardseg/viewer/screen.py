@@ -18,7 +18,8 @@ from .frames import Frames
 from .panels import CurvePanel, PalettePanel, SliderPanel
 from .state import EXPORTS, HINT, MODES, Explorer, quality
 
-SIZE = 12.8, 8.0  # inches
+SIZE, SMALLEST = (12.8, 8.0), (11.8, 7.0)  # inches
+LEAST_DPI = 30
 MARGIN, SIDE, GAP = 0.2, 3.5, 4  # inches, inches, pixels between the two panes
 MODE_KEYS = dict(zip(MODES, "coefb", strict=True))
 
@@ -36,6 +37,7 @@ class Screen:
     def __init__(self, figure: Figure, explorer: Explorer) -> None:
         self.figure, self.explorer, self.frames = figure, explorer, Frames(explorer)
         self.typed = ""  # digits of an N that is being typed
+        self._dpi = figure.dpi / figure.canvas.device_pixel_ratio
         figure.set(facecolor=BACKGROUND, layout_engine="none")
         self.image, palette, curve, slider, self._overlay = (
             figure.add_axes((0, 0, 1, 1)) for _ in range(5)
@@ -206,7 +208,8 @@ class Screen:
 
     def _lay_out(self) -> None:
         """The side panel and the bars keep their size, and the image takes the rest."""
-        width, height = np.maximum(self.figure.get_size_inches(), (6, 5))
+        self._shrink_to_fit()
+        width, height = np.maximum(self.figure.get_size_inches(), SMALLEST)
         side, unit = width - SIDE, Affine2D().scale(1 / width, 1 / height)
 
         def place(ax: Axes, left: float, bottom: float, right: float, top: float) -> None:
@@ -219,6 +222,16 @@ class Screen:
         self._overlay.set(xlim=(0, width), ylim=(0, height))
         self._background = None
         self._update_headline()
+
+    def _shrink_to_fit(self) -> None:
+        """In a small window everything is drawn smaller, so that nothing overlaps."""
+        figure = self.figure
+        usual = self._dpi * figure.canvas.device_pixel_ratio
+        pixels = np.rint(figure.bbox.size)
+        dpi = max(min(usual, *(pixels // SMALLEST)), LEAST_DPI)
+        if dpi != figure.dpi:
+            figure.set_size_inches(tuple((pixels + 1e-6) / dpi), forward=False)
+            figure.dpi = dpi
 
     def _update(self) -> None:
         explorer = self.explorer
