@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard ext/*.pyx ext/*.pxd)
 
-.PHONY: demo test test-checked lint bench clean
+.PHONY: demo test test-checked lint bench dist clean
 
 demo: .venv/built
 	$(BIN)/python examples/slices.py
@@ -26,8 +26,15 @@ lint: .venv/built .venv/test
 bench: .venv/built .venv/bench
 	$(BIN)/python -m benchmarks $(if $(IMAGES),--images $(IMAGES)) $(ONLY)
 
+# The wheel is built from the sdist, and tried outside the checkout.
+dist: $(BIN)/python
+	$(BIN)/python -m pip install -q build
+	rm -rf dist && $(BIN)/python -m build -q
+	cd "$$(mktemp -d)" && $(PYTHON) -m venv . && bin/pip install -q "$(CURDIR)"/dist/*.whl \
+	    && bin/python "$(CURDIR)/examples/slices.py" && bin/wardseg info out/sample.h5 && rm -rf "$$PWD"
+
 clean:
-	rm -rf .venv build out *.egg-info wardseg/_ext/*.so
+	rm -rf .venv build dist out *.egg-info wardseg/_ext/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
