@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .clustering.partition import Borrowed, Partition
 from .clustering.recipes import save_recipe
-from .errors import InputError, check_connectivity, checked_count
+from .errors import InputError, check_connectivity, checked_count, counted
 from .files import PathLike
 from .images.kinds import Kind
 from .images.raster import WHOLE, Window
@@ -51,7 +51,8 @@ class Approximation(View):
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Approximation of {self._subject} in {self.n} classes, {self.psnr:.2f} dB>"
+        classes = counted(self.n, "class")
+        return f"<Approximation of {self._subject} in {classes}, {self.psnr:.2f} dB>"
 
     def _repr_html_(self) -> str:
         from .results import notebook
@@ -328,10 +329,8 @@ class Approximation(View):
         return operator.index(label)
 
     def _chosen(self, labels: int | Iterable[int]) -> NDArray[np.bool_]:
-        chosen = np.zeros(self.n, bool)
-        chosen[list(map(self._checked, labels if isinstance(labels, Iterable) else [labels]))] = (
-            True
-        )
+        chosen, given = np.zeros(self.n, bool), labels if isinstance(labels, Iterable) else [labels]
+        chosen[list(map(self._checked, given))] = True
         return chosen
 
     def _save_each(self, path: PathLike, save: Callable[..., None]) -> None:

@@ -84,10 +84,8 @@ def build(
     progress : callable, optional
         Called as ``progress(stage, done)``, with ``done`` from 0 to 1 within each named stage.
     """
-    plan, where = (
-        Plan(method, superpixels, n_superpixels, tune, connectivity),
-        Space(space, channel_weights),
-    )
+    plan = Plan(method, superpixels, n_superpixels, tune, connectivity)
+    where = Space(space, channel_weights)
     check_balance(balance)
     is_several = is_collection(source)
     needs = {

@@ -25,6 +25,10 @@ def some_of(names: Sequence[str]) -> str:
     return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+
+
 def checked_count(value: SupportsIndex, name: str) -> int:
     """A whole number of at least one."""
     try:

@@ -137,9 +137,8 @@ class Hierarchy(View):
 
     def suggestions(self) -> list[int]:
         """A few N up to 64 at which the curve bends most: the next split gains far less."""
-        gains = -np.diff(self._tree.errors(min(66, self.n_leaves)), append=self._leaves.residual)[
-            :65
-        ]
+        errors = self._tree.errors(min(66, self.n_leaves))
+        gains = -np.diff(errors, append=self._leaves.residual)[:65]
         if len(gains) < 2 or not gains.any():
             return []
         bends = np.diff(-np.log(np.maximum(gains, 1e-9 * gains.max())))  # by N, from 2
@@ -254,8 +253,7 @@ def load(path: PathLike, *, workers: int | None = None) -> Hierarchy:
     """Open a hierarchy that `Hierarchy.save` wrote.
 
     A large pixel index, or a collection's, stays on disk until it is needed;
-    `Hierarchy.close`, or a ``with`` block,
-    releases the file.
+    `Hierarchy.close`, or a ``with`` block, releases the file.
     """
     from .storage import loading
 

@@ -43,14 +43,10 @@ table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 td, th {{ padding: 2px 12px; text-align: right }}
 td:first-child, th:first-child {{ text-align: left }}
 tr.first td {{ border-top: 1px solid #bbb }}
-tr.best {{ font-weight: 600 }} img {{ max-width: 100% }}
+img {{ max-width: 100% }}
 </style>
 <h1>{title}</h1>
-{verdict}
-<table><tr>{headings}</tr>
-{rows}
-</table>
-<p><small>{legend} The least error at each n is in bold.</small></p>
+{summary}
 <img alt="Error curves, and each method's picture and error map"
   src="data:image/png;base64,{figure}">
 </html>
@@ -85,7 +81,16 @@ class Comparison:
         )
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        lines = [f"<tr>{_tagged('th', HEADINGS)}</tr>"]
+        for row, cells in zip(self.rows, self._cells(), strict=True):
+            least = min(other["error"] for other in self.rows if other["n"] == row["n"])
+            marks = ' class="first"' * (row["method"] == "slice")
+            marks += ' style="font-weight:600"' * (row["error"] <= least * (1 + TIE))
+            lines.append(f"<tr{marks}>{_tagged('td', cells)}</tr>")
+        legend = _tagged("small", [f"{LEGEND} The least error at each n is in bold."])
+        return "\n".join(
+            [_tagged("p", self.verdict()), "<table>", *lines, f"</table><p>{legend}</p>"]
+        )
 
     def verdict(self) -> list[str]:
         """Sentences on who has the lower error where, and on the time of the build."""
@@ -178,21 +183,10 @@ class Comparison:
         return data.getvalue()
 
     def _page(self) -> str:
-        lines = []
-        for row, cells in zip(self.rows, self._cells(), strict=True):
-            least = min(other["error"] for other in self.rows if other["n"] == row["n"])
-            marks = "first " * (row["method"] == "slice") + "best" * (
-                row["error"] <= least * (1 + TIE)
-            )
-            lines.append(f'<tr class="{marks}">{_tagged("td", cells)}</tr>')
+        name = self._hierarchy.info()["source"] or "Image"
         return PAGE.format(
-            title=html.escape(
-                f"{self._hierarchy.info()['source'] or 'Image'}: wardseg and its rivals"
-            ),
-            verdict=_tagged("p", self.verdict()),
-            headings=_tagged("th", HEADINGS),
-            rows="\n".join(lines),
-            legend=html.escape(LEGEND),
+            title=html.escape(f"{name}: wardseg and its rivals"),
+            summary=self._repr_html_(),
             figure=base64.b64encode(self._figure("png")).decode(),
         )
 

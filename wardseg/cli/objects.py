@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, counted
 from ..images.write import check_format
 from ..objects.detection import check_detection
 from ..objects.detectors import CLUSTERINGS, COVERAGE, detect
@@ -125,7 +125,7 @@ def run_detect(args: argparse.Namespace) -> None:
     if args.save_mask:
         found.save_mask(args.save_mask)
     lines = [
-        f"{len(found.objects):,} objects, {found.share:.2%} of the pixels",
+        f"{counted(len(found.objects), 'object')}, {found.share:.2%} of the pixels",
         *_object_lines(found.objects),
     ]
     lines += [f"{name} {value:.3f}" for name, value in score.items()]
@@ -172,5 +172,5 @@ def run_improve(args: argparse.Namespace) -> None:
     show(
         args,
         record,
-        [f"{args.output}: {result.n:,} classes, {change}"],
+        [f"{args.output}: {counted(result.n, 'class')}, {change}"],
     )

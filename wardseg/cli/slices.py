@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..approximation import Approximation
-from ..errors import InputError, WardsegError, WardsegWarning
+from ..errors import InputError, WardsegError, WardsegWarning, counted
 from ..files import check_outputs, file_stems
 from ..hierarchy import Hierarchy
 from ..piecewise.members import Member, files_of, list_members
@@ -17,8 +17,6 @@ from ..tables import check_records, save_records
 from . import options
 from .parser import Parser
 from .text import area_lines, show
-
-SUMMARY = "{output}: {n:,} classes, PSNR {psnr:.2f} dB"
 
 
 def add_slice(parser: Parser) -> None:
@@ -91,7 +89,8 @@ def run_slice(args: argparse.Namespace) -> None:
             records.insert(
                 0, {"output": output, "n": result.n, "error": result.error, "psnr": result.psnr}
             )
-    show(args, records, [SUMMARY.format(**record) for record in records])
+    lines = [f"{r['output']}: {counted(r['n'], 'class')}, PSNR {r['psnr']:.2f} dB" for r in records]
+    show(args, records, lines)
 
 
 def run_areas(args: argparse.Namespace) -> None:
@@ -104,7 +103,7 @@ def run_areas(args: argparse.Namespace) -> None:
         records = result.areas(dict(args.hue_range))
     if args.output:
         save_records(args.output, records)
-    line = f"{args.output}: {len(result):,} images in {result.n:,} classes"
+    line = f"{args.output}: {counted(len(result), 'image')} in {counted(result.n, 'class')}"
     show(args, records, [line] if args.output else area_lines(records, result.n))
 
 

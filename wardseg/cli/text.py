@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import some_of
+from ..errors import counted, some_of
 from ..tables import as_json, columns
 
 
@@ -44,7 +44,7 @@ def palette_lines(table: list[dict[str, Any]], families: list[dict[str, Any]]) -
 def describe(info: dict[str, Any]) -> list[str]:
     shape = info["shape"]
     size = f"{shape[1]:,} x {shape[0]:,}" if shape else some_of(info["sources"])
-    channels = f"{info['channels']} channel{'s' * (info['channels'] > 1)}"
+    channels = counted(info["channels"], "channel")
     measure = [
         info["space"],
         info["channel_weights"]
@@ -72,7 +72,10 @@ def describe(info: dict[str, Any]) -> list[str]:
     rows += [["skipped", image["reason"]] for image in info["skipped"]]
     if info["connectivity"]:
         rows.append(
-            ["regions", f"{info['connectivity']}-connected, in {info['n_islands']:,} island(s)"]
+            [
+                "regions",
+                f"{info['connectivity']}-connected, in {counted(info['n_islands'], 'island')}",
+            ]
         )
     if si := info.get("si"):
         change = f"error {si['error_before']:.6g} before, {si['error_after']:.6g} after"

@@ -57,11 +57,8 @@ class _Encoder:
 
     def _header(self) -> Iterator[tuple[bytes, bytes]]:
         picture = self.picture
-        (height, width, channels), metadata, palette = (
-            picture.shape,
-            picture.metadata,
-            picture.palette,
-        )
+        height, width, channels = picture.shape
+        metadata, palette = picture.metadata, picture.palette
         kind = COLOUR_TYPES[channels + self.has_alpha] if palette is None else INDEXED
         yield b"IHDR", struct.pack(">2I5B", width, height, self.depth, kind, 0, 0, 0)
         if metadata.profile:

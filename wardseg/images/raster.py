@@ -28,9 +28,7 @@ class Metadata:
     white: int | None = None  # where it is under the type's largest value, as with 12 bits
     dpi: tuple[float, float] | None = None  # across, down
     nodata: float | None = None
-    geo: Sequence[
-        tuple[int, int, list]
-    ] = ()  # TIFF tags that place it on a map: code, type, values
+    geo: Sequence[tuple[int, int, list]] = ()  # its place, as TIFF tags: code, type, values
     bands: str | None = None  # GDAL's XML of band names, scales and units
     notes: Sequence[str] = ()  # what was done to the stored values
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import check_choice
+from ..errors import check_choice, counted
 from ..files import PathLike
 from ..images.picture import Picture
 from ..images.raster import WHOLE, from_array
@@ -37,7 +37,9 @@ class Detection:
         self.mask, self.objects = tidying.find(chosen, image, leaves)
 
     def __repr__(self) -> str:
-        return f"<Detection of {len(self.objects):,} objects, {self.share:.2%} of the pixels>"
+        return (
+            f"<Detection of {counted(len(self.objects), 'object')}, {self.share:.2%} of the pixels>"
+        )
 
     def _repr_html_(self) -> str:
         from ..results import notebook

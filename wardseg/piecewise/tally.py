@@ -45,11 +45,8 @@ class Tally:
         while self._room is not None and len(values) > self._room:
             self.level += 1
             values, counts = self._sampled(values, counts)
-        self._parts, self._waiting, self._settled = (
-            [(values, counts)],
-            0,
-            values.nbytes + counts.nbytes,
-        )
+        self._parts = [(values, counts)]
+        self._waiting, self._settled = 0, values.nbytes + counts.nbytes
         return values, counts
 
     @property

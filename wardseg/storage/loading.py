@@ -56,12 +56,8 @@ class _Contents:
         text = bytes(file.attrs["header"])
         if version < 1 or isal_zlib.crc32(text) != file.attrs["header_crc32"]:
             raise DamageError("the header fails its checks")
-        self.file, self.path, self.header, self.workers = (
-            file,
-            file.filename,
-            json.loads(text),
-            workers,
-        )
+        self.file, self.path, self.workers = file, file.filename, workers
+        self.header = json.loads(text)
 
     def __contains__(self, name: str) -> bool:
         return name in self.header["datasets"]

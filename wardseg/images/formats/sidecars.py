@@ -12,9 +12,8 @@ TRANSFORMATION, DOUBLE = 34264, 12
 
 def with_world_file(raster: Raster, path: Path) -> Raster:
     """Place an image on the map by its .tfw, .pgw, .jgw or .wld, unless it has a place already."""
-    suffixes = [f"{path.suffix[:2]}{path.suffix[-1:]}w", f"{path.suffix}w", ".wld"] * bool(
-        path.suffix
-    )
+    own = path.suffix
+    suffixes = [f"{own[:2]}{own[-1:]}w", f"{own}w", ".wld"] if own else []
     names = [
         path.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper)
     ]
