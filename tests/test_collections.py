@@ -253,3 +253,72 @@ def test_the_apply_command(run, folder, parts, small):
         "is an original"
         in run("apply", "in.png", folder / "b.png", "-n", 4, "-o", folder / "{name}.png")[2]
     )
+
+
+def test_a_lone_original_is_never_replaced(run, small):
+    assert run("build", "in.png", "-o", "in.h5")[0] == 0
+    before = Path("in.png").read_bytes()
+    Path("moved").mkdir()
+    Path("moved/in.png").write_bytes(before)
+    for target in ("in.png", "moved/in.png"):
+        for words in ("slice -n 2", "palette -n 2", "compare", "view", "detect --hue red"):
+            status, _, message = run(*words.split(), "in.h5", "-o", target)
+            assert (status, "an original" in message) == (1, True)
+        assert Path(target).read_bytes() == before
+    wardseg.load("in.h5").slice(2).save("in.png")  # in Python, a name that is spelt out counts
+    assert Path("in.png").read_bytes() != before
+
+
+def test_outputs_of_an_originals_name_and_size_can_be_replaced(run, small):
+    Path("arrays").mkdir()
+    np.save("arrays/a.npy", small)
+    for _ in range(2):
+        assert run("slice", "arrays", "-n", 4, "-o", "out/{name}.npy")[0] == 0
+
+
+def test_own_pictures_are_not_specimens(run, small):
+    Path("all").mkdir()
+    Image.fromarray(small).save("all/a.png")
+    Image.fromarray(np.tile(small[::-1], (30, 30, 1))).save("all/b.tif")
+    _, expected, _ = run("areas", "all", "-n", 4)
+    for line in [
+        "slice all -n 4 -o all/",
+        "slice all -n 4 -o all/",
+        "slice all -n 4 --labels -o all/{name}-labels.tif",
+        "palette all -n 4 -o all/palette.png",
+        "view in.png -o all/view.png",
+        "compare in.png -n 2 --seeds 1 -o all/report.png",
+        "slice all -n 4 -o painted/",
+    ]:
+        assert run(*line.split())[0] == 0
+    _, text, message = run("areas", "all", "-n", 4)
+    assert text == expected
+    assert "own pictures" in message
+    assert wardseg.build("painted").n_leaves == 4
+
+
+def test_numbered_specimens_are_chosen_by_name(run, small):
+    Path("all").mkdir()
+    for name in ("001", "002", "moth"):
+        Image.fromarray(small).save(f"all/{name}.png")
+    assert "001.png" in run("areas", "all", "-n", 2, "--image", "001")[1]
+    assert "no image is called" in run("areas", "all", "-n", 2, "--image", "1")[2]
+
+
+def test_a_blank_cut_out_counts_nothing(run, small):
+    Path("all").mkdir()
+    Image.fromarray(small).save("all/a.png")
+    Image.new("RGBA", (9, 7)).save("all/blank.png")
+    classes = wardseg.build("all").slice(30)
+    assert classes[0].despeckle(300).n == 30
+    assert not wardseg.detect(classes[1], cluster="hue").objects
+    assert classes.apply("all/blank.png").labels.max() == -1
+    assert run("apply", "all", "all", "-n", 30, "--areas", "a.json", "-o", "out/")[0] == 0
+    counts = [row["count"] for row in json.loads(Path("a.json").read_text())]
+    assert counts == [*classes.counts, *[0] * 30]
+
+
+def test_despeckled_members_report_their_own_psnr(run, folder):
+    _, text, _ = run("slice", folder, "-n", 9, "--despeckle", 50, "-o", "out/", "--json")
+    expected = [one.despeckle(50).psnr for one in wardseg.build(folder).slice(9)]
+    assert [record["psnr"] for record in json.loads(text)] == expected

@@ -179,7 +179,7 @@ def test_commands(run):
     ):
         words = f"detect {way} --largest --fill-holes --truth mask1.png"
         words += " -o o.csv -o o.png --save-mask k.png"
-        assert "1 objects" in run(*words.split())[1]
+        assert "1 object," in run(*words.split())[1]
         assert json.loads(run(*words.split(), "--json")[1])["iou"] > 0.97
         (found,) = csv.DictReader(Path("o.csv").read_text().splitlines())
         assert np.allclose([float(found["x"]), float(found["y"])], centre, atol=0.5)

@@ -256,3 +256,14 @@ def test_hidden_frames_and_ycbcr(small, tmp_path):
             wardseg.build(tmp_path / name)
     image.convert("YCbCr").save(tmp_path / "y.tif")
     assert np.abs(pixels(tmp_path / "y.tif") - small.astype(int)).max() <= 3
+
+
+def test_a_heic_may_name_display_p3_without_a_profile(tmp_path):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    file = pillow_heif.from_pillow(Image.new("RGB", (64, 64), (201, 60, 50)))
+    codes = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 0}
+    file.save(tmp_path / "a.heic", quality=-1, chroma=444, save_nclx_profile=True, **codes)
+    code = wardseg.build(tmp_path / "a.heic").slice(1).table()[0]["hex"]
+    assert (
+        np.abs(np.subtract(list(bytes.fromhex(code[1:])), [219, 41, 39])).max() <= 2
+    )  # by the matrix

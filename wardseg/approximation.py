@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 from .clustering.partition import Borrowed, Partition
 from .clustering.recipes import save_recipe
 from .errors import InputError, check_connectivity, checked_count, counted
-from .files import PathLike
+from .files import PathLike, marks
 from .images.kinds import Kind
 from .images.raster import WHOLE, Window
-from .images.read import Source
-from .index.pixels import Pixels, entries, member
+from .images.read import Source, read
+from .images.spaces import Space
+from .index.pixels import IndexedImage, Pixels, entries, in_collection, member
 from .index.subject import Subject
 from .parallel import Team
 from .results import palettes, pictures
 from .results.components import Tidying, despeckled, touch
-from .results.destinations import check_not_original, destinations
+from .results.destinations import destinations
 from .results.names import HueRanges, families, name_colours, srgb_of
 from .results.views import View
 from .tables import check_records, save_records
@@ -163,7 +164,7 @@ class Approximation(View):
         )
         with Team(self._pixels.workers) as team:
             labels = despeckled(self.labels, min_area, connectivity, team)
-            if not (self._is_member or isinstance(self._partition, Borrowed)):
+            if not (in_collection(self._image) or isinstance(self._partition, Borrowed)):
                 return Approximation._of_labels(subject, subject.labels_from(labels, team), team)
             own = Approximation._of_labels(subject, labels, team)
         leaves = replace(own._leaves, colouring=self._leaves.colouring)
@@ -190,19 +191,27 @@ class Approximation(View):
         if far is not None and not far >= 0:
             raise InputError(f"far must be a distance of zero or more, not {far}")
         known, palette = self._leaves, self._partition.palette
-        subject = Subject.read(source, mask=mask, alpha=alpha, page=page)
+        raster = read(source, mask=mask, alpha=alpha, page=page)
+        originals = self._pixels.originals | marks([source, mask])
         about = max(
             (entry.metadata for entry in entries(self._pixels)), key=lambda m: m.is_measured
         )
         profile = known.colouring.profile if known.colouring else None
         kind = Kind.of(known.values, replace(about, profile=profile))
+        raster = kind.convert(raster)
+        if (
+            raster.used is not None and not raster.used.any()
+        ):  # as in a collection, it counts nothing
+            blank = np.full(raster.shape[:2], -1, np.int32)
+            image = IndexedImage(blank, raster.alpha, raster.shape, raster.metadata, 0)
+            return Approximation(replace(image, originals=originals), self._partition)
         with Team(self._pixels.workers) as team:
-            image, leaves, _ = replace(subject, raster=kind.convert(subject.raster)).index(team)
+            image, leaves, _ = Subject(raster, Space()).index(team)
             leaves = replace(leaves, space=known.space, colouring=known.colouring)
             classes, gaps = palette.classify(leaves, team)
         is_far = gaps > (palette.far if far is None and gaps.any() else far or 0)
         share = int(leaves.counts[is_far].sum()) / leaves.n_pixels
-        image = replace(image, originals=self._pixels.originals)
+        image = replace(image, originals=originals)
         return Approximation(image, Borrowed(leaves, classes, self._partition, share))
 
     def families(self, hue_ranges: HueRanges | None = None) -> list[dict[str, Any]]:
@@ -290,7 +299,6 @@ class Approximation(View):
 
     def save_palette(self, path: PathLike, hue_ranges: HueRanges | None = None) -> None:
         """Write `table` as .csv, .json, .gpl (GIMP), .css, or a .png of swatches."""
-        check_not_original(path, self)
         shown = self._leaves.display.rgb(self._partition.means)
         palettes.save_palette(path, self.table(hue_ranges), shown, self._title)
 

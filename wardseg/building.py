@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .errors import InputError, checked_count
-from .files import PathLike, check_outputs, identities
+from .files import PathLike, check_outputs, identities, marks
 from .hierarchy import Hierarchy, load
 from .images.read import Source, scan
 from .images.spaces import Space
@@ -87,9 +87,9 @@ def build(
     plan = Plan(method, superpixels, n_superpixels, tune, connectivity)
     where = Space(space, channel_weights)
     check_balance(balance)
-    is_several = is_collection(source)
+    is_album = is_collection(source)
     needs = {
-        "a collection": is_several,
+        "a collection": is_album,
         "max_leaves": max_leaves is not None and checked_count(max_leaves, "max_leaves"),
         "an executor": executor is not None,
     }
@@ -104,8 +104,9 @@ def build(
     if executor is not None and not hasattr(executor, "nthreads"):
         raise TypeError(f"executor must be a dask.distributed.Client, not {executor!r}")
     members = list_members(source, mask, alpha, page)
+    inputs = [*files_of(members), weights, superpixels]
     if out is not None:
-        check_outputs([out], identities([*files_of(members), weights, superpixels]))
+        check_outputs([out], identities(inputs))
     with Team(workers, progress) as team:
         if not need and (out is None or is_spatial or not _is_large(members[0].source, page)):
             subject = Subject.read(
@@ -118,7 +119,7 @@ def build(
                 weights=weights,
                 balance=balance,
             )
-            hierarchy = plan.run(subject, team)
+            hierarchy = plan.run(subject, team, marks(inputs))
             if out is not None:
                 hierarchy.save(out)
             return hierarchy
@@ -126,7 +127,7 @@ def build(
 
         members = [member.anywhere() if executor else member for member in members]
         with scratch_file() if out is None else nullcontext(out) as path:
-            passes = Passes(members, is_several, skip_unreadable, team, executor)
+            passes = Passes(members, is_album, marks(inputs), skip_unreadable, team, executor)
             passes.build(path, plan, where, float(balance), max_leaves)
             return load(path, workers=workers)
 

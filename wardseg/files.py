@@ -4,13 +4,14 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator, Set
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from .errors import InputError, MissingFileError, WardsegError
 
 PathLike = str | os.PathLike[str]
+SAMPLES, SAMPLE_BYTES = 16, 512  # of a file's content, in its mark
 
 
 def leading_bytes(path: PathLike, count: int = 64) -> bytes:
@@ -21,6 +22,8 @@ def leading_bytes(path: PathLike, count: int = 64) -> bytes:
     except FileNotFoundError:
         raise MissingFileError(f"{path}: no such file; check the name") from None
     except OSError as error:
+        if os.path.isdir(path):
+            raise WardsegError(f"{path} is a folder; give one file here") from None
         raise WardsegError(f"{path}: cannot be read: {error.strerror}") from None
 
 
@@ -38,24 +41,44 @@ def check_destination(path: PathLike) -> Path:
     return target
 
 
-def identities(inputs: Iterable[object]) -> set[tuple[int, int]]:
+def identities(inputs: Iterable[object]) -> set[Hashable]:
     """Of the files among some inputs, for `check_outputs`."""
-    return {_identity(path) for path in existing(inputs)}
+    return {_identity(path) for path in _existing(inputs)}
 
 
-def existing(inputs: Iterable[object]) -> list[PathLike]:
-    return [path for path in inputs if isinstance(path, str | os.PathLike) and os.path.isfile(path)]
+def marks(inputs: Iterable[object]) -> frozenset[str]:
+    """Digests by which those files are known later: by place or, if moved, by name and content."""
+    return frozenset(mark for path in _existing(inputs) for mark in _marks(path))
 
 
-def check_outputs(outputs: Iterable[PathLike], read: set[tuple[int, int]]) -> None:
-    """Before any work, refuse outputs that cannot be written or that are among the inputs."""
+def check_outputs(outputs: Iterable[PathLike], protected: Set[Hashable]) -> None:
+    """Before any work, refuse outputs that cannot be written, or have these identities or marks."""
     targets = set()
     for output in outputs:
         if (target := check_destination(output)) in targets:
             raise InputError(f"{output} is named twice; give each output its own file")
         targets.add(target)
-        if target.exists() and _identity(target) in read:
+        if target.exists() and _identity(target) in protected:
             raise InputError(f"{output} is an input; name another file to write")
+        if not protected.isdisjoint(marks([output])):
+            raise InputError(
+                f"{output} is an original of this hierarchy; name another file to write"
+            )
+
+
+def _existing(inputs: Iterable[object]) -> list[PathLike]:
+    return [path for path in inputs if isinstance(path, str | os.PathLike) and os.path.isfile(path)]
+
+
+def _marks(path: PathLike) -> list[str]:
+    size = os.path.getsize(path)
+    content = os.fsencode(f"{Path(path).name} {size} ")
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        for k in range(SAMPLES):
+            file.seek(size * k // SAMPLES)
+            content += file.read(SAMPLE_BYTES)
+    texts = os.fsencode(os.path.realpath(path)), content
+    return [hashlib.blake2b(text, digest_size=8).hexdigest() for text in texts]
 
 
 def _identity(path: PathLike) -> tuple[int, int]:
@@ -83,12 +106,6 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise WardsegError(f"{path}: cannot be written: {reason}") from error
     finally:
         draft.unlink(missing_ok=True)
-
-
-def file_marks(path: PathLike) -> list[str]:
-    """Digests by which a file is known again: where it lies; and, if moved, its name and size."""
-    texts = os.path.realpath(path), f"{Path(path).name} {os.path.getsize(path)}"
-    return [hashlib.blake2b(os.fsencode(text), digest_size=8).hexdigest() for text in texts]
 
 
 def without_suffix(name: str) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..errors import check_choice
 from ..files import PathLike, replacing
 from ..hierarchy import Hierarchy
+from ..images.raster import SOFTWARE
 from ..tables import Record, as_csv, as_json, columns, write_text
 from .scores import Preview
 
@@ -179,7 +180,10 @@ class Comparison:
         from .figure import draw
 
         data = io.BytesIO()
-        draw(self.rows, self._previews, self._original, self._hierarchy).savefig(data, format=kind)
+        figure = draw(self.rows, self._previews, self._original, self._hierarchy)
+        figure.savefig(
+            data, format=kind, metadata={"Software": SOFTWARE} if kind == "png" else None
+        )
         return data.getvalue()
 
     def _page(self) -> str:

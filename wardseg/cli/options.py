@@ -3,7 +3,7 @@
 import argparse
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -129,7 +129,11 @@ def open_source(args: argparse.Namespace) -> Iterator[Hierarchy]:
 
 
 def _member(hierarchy: Hierarchy, name: str) -> Hierarchy:
-    is_number = name not in hierarchy.sources and name.isdecimal() and int(name) < len(hierarchy)
+    """By name; by name without its suffix; or by number, unless names are numbers."""
+    stems = list(map(files.without_suffix, sources := hierarchy.sources))
+    if name not in sources and stems.count(name) == 1:
+        return hierarchy[stems.index(name)]
+    is_number = name.isdecimal() and int(name) < len(stems) and not any(map(str.isdecimal, stems))
     return hierarchy[int(name) if is_number else name]
 
 
@@ -163,13 +167,19 @@ def given(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def inputs(args: argparse.Namespace, read: Iterable[object] = ()) -> set[tuple[int, int]]:
-    """The identities of the files that the options name, and of some more."""
+def inputs(args: argparse.Namespace, read: Iterable[object] = ()) -> set[Hashable]:
+    """What no output may replace: the files that the options name, some more, and originals."""
     named = [*map(vars(args).get, ("weights", "superpixels", "edits")), *read]
     if "source" in args:
         with warnings.catch_warnings(action="ignore"):  # the build gives them
             named += files_of(list_members(args.source, vars(args).get("mask"), False, None))
-    return files.identities(named)
+    found = files.identities(named)
+    source = vars(args).get("source")
+    if isinstance(source, str) and os.path.isfile(source) and is_saved(source):
+        from ..storage.loading import originals_of
+
+        found |= originals_of(source)
+    return found
 
 
 def check_outputs(args: argparse.Namespace, outputs: Iterable[str], read: Iterable = ()) -> None:

@@ -79,18 +79,20 @@ def run_slice(args: argparse.Namespace) -> None:
         inputs = options.inputs(args)
         for n, result in _results(args, hierarchy):
             output = _named(args.output, n)
-            if args.despeckle and len(result) > 1:
+            if args.despeckle and len(result) > 1:  # each image then has an error of its own
                 destinations(output.replace("{label}", "0"), result, n)  # refuses before any work
-                for one in result:
-                    _save(args, one.despeckle(args.despeckle), output, inputs)
+                each = (one.despeckle(args.despeckle) for one in result)
+                records[:0] = [_record(_save(args, one, output, inputs)[0], one) for one in each]
             else:
                 result = result.despeckle(args.despeckle) if args.despeckle else result
                 _save(args, result, output, inputs)
-            records.insert(
-                0, {"output": output, "n": result.n, "error": result.error, "psnr": result.psnr}
-            )
+                records.insert(0, _record(output, result))
     lines = [f"{r['output']}: {counted(r['n'], 'class')}, PSNR {r['psnr']:.2f} dB" for r in records]
     show(args, records, lines)
+
+
+def _record(output: str, result: Approximation) -> dict[str, Any]:
+    return {"output": output, "n": result.n, "error": result.error, "psnr": result.psnr}
 
 
 def run_areas(args: argparse.Namespace) -> None:
@@ -122,11 +124,10 @@ def run_apply(args: argparse.Namespace) -> None:
     records, areas = [], []
     with options.open_source(plain) as hierarchy:
         ((n, classes),) = _results(args, hierarchy)
-        originals = classes._pixels.originals or frozenset()
         for member, stem in zip(members, file_stems([m.name for m in members]), strict=True):
             if (result := _applied(args, classes, member)) is None:
                 continue
-            image = replace(result._image, names=(member.name, stem), originals=originals)
+            image = replace(result._image, names=(member.name, stem))
             result, far = Approximation(image, result._partition), {"far_share": result.far_share}
             files = _save(args, result, _named(args.output, n), inputs) if args.output else []
             areas += [row | far for row in result.areas()]

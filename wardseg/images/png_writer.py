@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .picture import Picture
-from .raster import Window, full_scale
+from .raster import SOFTWARE, Window, full_scale
 
 LEVEL = 3
 COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by channels
@@ -61,6 +61,7 @@ class _Encoder:
         metadata, palette = picture.metadata, picture.palette
         kind = COLOUR_TYPES[channels + self.has_alpha] if palette is None else INDEXED
         yield b"IHDR", struct.pack(">2I5B", width, height, self.depth, kind, 0, 0, 0)
+        yield b"tEXt", b"Software\0" + SOFTWARE.encode()
         if metadata.profile:
             yield b"iCCP", b"ICC Profile\0\0" + zlib.compress(metadata.profile)
         if metadata.dpi:

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..parallel import spans
 
 GDAL_METADATA, GDAL_NODATA = 42112, 42113  # TIFF tags
+SOFTWARE = "wardseg output"  # near the start of each PNG and TIFF that is written
 Window = tuple[slice, slice]
 WHOLE: Window = (slice(None), slice(None))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..parallel import usable_cores
 from .picture import BAND_ROWS, Picture
-from .raster import GDAL_METADATA, GDAL_NODATA, WHOLE, Metadata, Window, tiles
+from .raster import GDAL_METADATA, GDAL_NODATA, SOFTWARE, WHOLE, Metadata, Window, tiles
 
 ASCII = 2  # a tag's type
 UNTILED_PIXELS = 1 << 20
@@ -36,6 +36,7 @@ def write_tiff(path: Path, picture: Picture) -> None:
             photometric="rgb" if base == 3 else "minisblack",
             planarconfig="contig" if samples > 1 else None,
             extrasamples=[0] * (channels - base) + [2] * has_alpha,
+            software=SOFTWARE,
             iccprofile=metadata.profile,
             resolution=metadata.dpi,
             extratags=_extra_tags(metadata, nodata),

@@ -41,7 +41,7 @@ class IndexedImage:
     workers: int | None = None
     overviews: Mapping[int, Plane] = field(default_factory=dict)  # ``index[::key, ::key]``
     names: tuple[str, str] | None = None  # in a collection: its source, and its files' stem
-    originals: frozenset[str] | None = None  # as for an `Album`
+    originals: frozenset[str] = frozenset()  # marks of the files that were read
 
     @property
     def size(self) -> int:
@@ -96,7 +96,7 @@ class Album:
     entries: Sequence[Entry]
     open: Callable[[int], IndexedImage]
     close: Callable[[], object]
-    originals: frozenset[str]  # marks of the files that were read, and must not be written
+    originals: frozenset[str]  # as for an image
     workers: int | None = None
 
     def __iter__(self) -> Iterator[IndexedImage]:
@@ -107,6 +107,11 @@ class Album:
 
 
 Pixels = IndexedImage | Album
+
+
+def in_collection(pixels: Pixels) -> bool:
+    """Whether this is a collection, or one image of it."""
+    return isinstance(pixels, Album) or pixels.names is not None
 
 
 def entries(pixels: Pixels) -> Sequence[Entry]:

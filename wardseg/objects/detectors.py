@@ -23,6 +23,7 @@ from ..index.subject import Indexed, Subject
 from ..parallel import Progress, Team
 from ..results.components import Tidying
 from ..results.names import HUELESS, HueRanges, families, name_colours, srgb_of
+from ..results.views import View
 from .detection import Detection
 from .hue_kmeans import HueKMeans
 from .model import ColorModel
@@ -88,6 +89,10 @@ def detect(
                 model = ColorModel.load(model)
             chosen = model._covers(leaves, coverage) if model else _of_hue(leaves, hue, hue_ranges)
             return Detection(image, leaves, image.paint(np.append(chosen, False)), tidying)
+        if cluster is not None and isinstance(source, View) and not source.n_pixels:
+            return Detection(
+                source._image, source._leaves, np.zeros(source.shape[:2], bool), tidying
+            )
         if cluster is not None:
             (image, leaves, _), result = _two_classes(source, cluster, options, team)
         elif not by_class:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, WardsegError, WardsegWarning, some_of
-from ..files import existing, file_marks, without_suffix
-from ..images.formats import SIDECARS, is_image
+from ..files import without_suffix
+from ..images.formats import SIDECARS, is_image, is_own_output
 from ..images.read import Source, is_several
 
 
@@ -32,10 +32,6 @@ class Member(NamedTuple):
 
 def files_of(members: list[Member]) -> list[object]:
     return [item for member in members for item in (member.source, member.mask)]
-
-
-def marks_of(members: list[Member]) -> frozenset[str]:
-    return frozenset(mark for path in existing(files_of(members)) for mark in file_marks(path))
 
 
 def is_collection(source: Any) -> bool:
@@ -80,7 +76,12 @@ def _expanded(item: Source) -> Iterator[Source]:
         raise InputError(f"{item} holds no images; folders inside it are not searched")
     if others := [path.name for path, is_one in images.items() if not is_one]:
         warnings.warn(f"{item}: left out as not images: {some_of(others)}", WardsegWarning, 2)
-    yield from (path for path, is_one in images.items() if is_one)
+    own = {path: is_own_output(path) for path, is_one in images.items() if is_one}
+    if any(own.values()) and not all(own.values()):
+        names = some_of([path.name for path, is_own in own.items() if is_own])
+        warnings.warn(f"{item}: left out as wardseg's own pictures: {names}", WardsegWarning, 2)
+        own = {path: is_own for path, is_own in own.items() if not is_own}
+    yield from own
 
 
 def _names(sources: list[Source]) -> list[str]:

@@ -23,7 +23,7 @@ from ..stages.pipeline import Plan
 from ..storage.saving import Store, creating
 from . import cluster, tasks
 from .cells import Cells
-from .members import Member, marks_of
+from .members import Member
 from .pieces import pieces_of
 from .tally import Tally
 
@@ -37,6 +37,7 @@ class Passes:
 
     members: list[Member]
     is_collection: bool
+    originals: frozenset[str]
     skip_unreadable: bool
     team: Team
     client: Any = None
@@ -48,14 +49,15 @@ class Passes:
     def build(
         self, out: PathLike, plan: Plan, space: Space, balance: float, max_leaves: int | None
     ) -> None:
-        originals = marks_of(self.members) if self.is_collection else None
         with creating(out, self.team) as store:
             leaves, find, leaf_of = self._leaves(space, max_leaves)
             tree, numbers, record = plan.link(balanced(leaves, leaves.counts, balance), self.team)
             del leaves
             self._write(store, find, numbers if leaf_of is None else numbers[leaf_of])
             record = {"method": plan.method, "balance": balance} | record
-            store.finish(tree, record | {"skipped": self._skipped}, originals)
+            store.finish(
+                tree, record | {"skipped": self._skipped}, self.originals, self.is_collection
+            )
 
     def _leaves(self, space: Space, most: int | None) -> tuple[Leaves, Finder, NDArray | None]:
         """The leaves; what finds a value's place; and each place's leaf, if they differ."""

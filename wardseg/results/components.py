@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from .._ext import regions
 from ..clustering.matching import overlaps
 from ..errors import check_connectivity, checked_count
-from ..images.raster import WHOLE
 from ..index.distinct import look_up, renumber
 from ..index.leaves import Leaves
 from ..index.pixels import IndexedImage
@@ -100,11 +99,7 @@ def despeckled(
 
 
 def touch(first: NDArray[np.bool_], second: NDArray[np.bool_], connectivity: int) -> bool:
-    return any((first[here] & second[there]).any() for here, there in _touching(connectivity))
+    from scipy import ndimage
 
-
-def _touching(connectivity: int) -> list[tuple[tuple[slice, slice], tuple[slice, slice]]]:
-    """For each direction, the windows of the pixels that have a neighbour there, and of those."""
-    sides = {-1: slice(1, None), 0: WHOLE[0], 1: slice(None, -1)}
-    steps = [(dy, dx) for dy in sides for dx in sides if 0 < abs(dy) + abs(dx) <= connectivity // 4]
-    return [((sides[dy], sides[dx]), (sides[-dy], sides[-dx])) for dy, dx in steps]
+    around = ndimage.generate_binary_structure(2, connectivity // 4)
+    return bool(np.any(ndimage.binary_dilation(first, around, mask=second) & second))

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from ..errors import InputError, WardsegError
-from ..files import PathLike, file_marks, file_stems
+from ..files import PathLike, check_outputs, file_stems
 from ..images.write import WRITERS, suffix_for
-from ..index.pixels import entries
+from ..index.pixels import entries, in_collection
 from .views import View
 
 
@@ -18,14 +18,18 @@ def is_for_each(path: PathLike, is_collection: bool) -> bool:
 
 
 def destinations(path: PathLike, view: View, n: int) -> list[PathLike]:
-    """A file for each image in n classes, none of which is an original. Folders are made."""
-    about, originals, values = entries(view._pixels), view._pixels.originals, view._leaves.values
-    if not is_for_each(path, originals is not None):
+    """A file for each image in n classes. Folders are made.
+
+    None is an original, unless a lone image's caller spells out its name.
+    """
+    pixels, about, values = view._pixels, entries(view._pixels), view._leaves.values
+    if not is_for_each(path, in_collection(pixels)):
         if len(about) > 1:
             raise InputError(
                 f"{path} is one file, for {len(about):,} images; name a folder, or use {{name}}"
             )
-        check_not_original(path, view)
+        if in_collection(pixels):
+            check_outputs([path], pixels.originals)
         return [path]
     paths: list[PathLike] = []
     for entry in about:
@@ -36,19 +40,10 @@ def destinations(path: PathLike, view: View, n: int) -> list[PathLike]:
             target = Path(path, f"{stem}-{n}{suffix_for(values.shape[1], values.dtype, metadata)}")
         if target.suffix.lower() not in WRITERS:
             raise InputError(f"{path} should end in one of {', '.join(WRITERS)}")
-        check_not_original(target, view, (metadata.name, metadata.file_size))
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise WardsegError(f"{target.parent}: cannot be made: {error.strerror}") from None
         paths.append(target)
+    check_outputs(paths, pixels.originals)
     return paths
-
-
-def check_not_original(path: PathLike, view: View, own: tuple | None = None) -> None:
-    """Refuse a collection's images and masks, and a file with the name and size ``own``."""
-    if os.path.isfile(path) and (
-        not set(file_marks(path)).isdisjoint(view._pixels.originals or ())
-        or (Path(path).name, os.path.getsize(path)) == own
-    ):
-        raise InputError(f"{path} is an original image or mask; write to another folder")

@@ -7,7 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, check_choice
-from ..files import PathLike, replacing
+from ..files import PathLike
+from ..images.picture import Picture
+from ..images.raster import Metadata
+from ..images.write import write
 from ..tables import Record, save_records, write_text
 
 SUFFIXES = (".csv", ".json", ".gpl", ".css", ".png")
@@ -70,5 +73,4 @@ def _save_swatches(path: PathLike, table: Sequence[Record], shown: NDArray[np.ui
         ink = "black" if np.dot(colour, [0.299, 0.587, 0.114]) > 135 else "white"
         lines = filter(None, [str(record["label"]), record["hex"], f"{record['share']:.2%}"])
         draw.multiline_text((x + 8, y + side - 8), "\n".join(lines), ink, font, anchor="ld")
-    with replacing(path) as draft:
-        image.save(draft, "PNG")
+    write(path, Picture.of(np.asarray(image), Metadata()))

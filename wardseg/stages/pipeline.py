@@ -1,6 +1,6 @@
 """From an image to its hierarchy, by the paper's three stages or by Ward alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,14 +64,15 @@ class Plan:
         """Whether it needs to know where the pixels lie."""
         return self.method == "connected" or superpixel_kind(self.superpixels) != "color"
 
-    def run(self, subject: Subject, team: Team) -> Hierarchy:
+    def run(
+        self, subject: Subject, team: Team, originals: frozenset[str] = frozenset()
+    ) -> Hierarchy:
         kind, count = superpixel_kind(self.superpixels), self.n_superpixels
         record = {"method": self.method, "balance": subject.balance}
         if self.method == "connected":
             indexed = subject.index_flat_regions(team, self.connectivity)
-            return Hierarchy(
-                connected_tree(indexed, self.connectivity, team), indexed.image, record
-            )
+            tree = connected_tree(indexed, self.connectivity, team)
+            return Hierarchy(tree, replace(indexed.image, originals=originals), record)
         if kind == "connected":
             labels: NDArray | None = self._regions(subject, team)
         else:
@@ -79,7 +80,7 @@ class Plan:
         image, leaves, leaf_labels = subject.index(team, labels)
         tree, numbers, linked = self.link(leaves, team, leaf_labels)
         renumber(np.asarray(image.index), numbers, team)
-        return Hierarchy(tree, image, record | linked)
+        return Hierarchy(tree, replace(image, originals=originals), record | linked)
 
     def link(
         self, leaves: Leaves, team: Team, labels: NDArray[np.int32] | None = None

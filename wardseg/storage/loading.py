@@ -41,6 +41,12 @@ def load(path: PathLike, workers: int | None) -> tuple[Tree, Pixels, dict[str, A
         return tree, pixels, dict(contents.header["build"])
 
 
+def originals_of(path: PathLike) -> frozenset[str]:
+    """The marks of the files that a saved hierarchy was built from."""
+    with reading(os.fspath(path)), h5py.File(path, "r") as file:
+        return _Contents(file, None).originals
+
+
 class _Contents:
     """An open file with a sound header."""
 
@@ -57,7 +63,8 @@ class _Contents:
         if version < 1 or isal_zlib.crc32(text) != file.attrs["header_crc32"]:
             raise DamageError("the header fails its checks")
         self.file, self.path, self.workers = file, file.filename, workers
-        self.header = json.loads(text)
+        self.header = dict(json.loads(text))
+        self.originals = frozenset(self.header.get("originals", ()))  # version 1 has none
 
     def __contains__(self, name: str) -> bool:
         return name in self.header["datasets"]
@@ -159,16 +166,15 @@ def _read_pixels(contents: _Contents, leaves: Leaves) -> Pixels:
     if not contents.header.get("collection"):
         _require(len(entries) == 1, "the count of images")
         return _read_image(contents, leaves, entries[0], 0)
-    originals = frozenset(contents.header["collection"]["originals"])
     stems = file_stems(entry.source for entry in entries)
     entries = [entry._replace(stem=stem) for entry, stem in zip(entries, stems, strict=True)]
 
     def open_image(number: int) -> IndexedImage:
         entry = entries[number]
         image = _read_image(contents, leaves, entry, number)
-        return replace(image, names=(entry.source, entry.stem), originals=originals)
+        return replace(image, names=(entry.source, entry.stem))
 
-    return Album(entries, open_image, contents.file.close, originals, contents.workers)
+    return Album(entries, open_image, contents.file.close, contents.originals, contents.workers)
 
 
 def _read_image(contents: _Contents, leaves: Leaves, entry: Entry, number: int) -> IndexedImage:
@@ -188,4 +194,13 @@ def _read_image(contents: _Contents, leaves: Leaves, entry: Entry, number: int) 
         _require(shape[2:] == (channels,) or (len(shape), channels) == (2, 1), "the image's shape")
         overviews = dict(zip(OVERVIEWS, coarser, strict=True)) if coarser else {}
         metadata = contents.metadata(number)
-    return IndexedImage(index, alpha, shape, metadata, n_pixels, contents.workers, overviews)
+    return IndexedImage(
+        index,
+        alpha,
+        shape,
+        metadata,
+        n_pixels,
+        contents.workers,
+        overviews,
+        originals=contents.originals,
+    )

@@ -35,7 +35,7 @@ def save(path: PathLike, tree: Tree, pixels: Pixels, record: dict[str, Any]) -> 
             if image.alpha is not None:
                 store.write(plane_name(number, "alpha"), image.alpha)
             store.describe(entry._replace(metadata=image.metadata))
-        store.finish(tree, record, pixels.originals if isinstance(pixels, Album) else None)
+        store.finish(tree, record, pixels.originals, isinstance(pixels, Album))
 
 
 @contextmanager
@@ -100,8 +100,9 @@ class Store:
             {"source": entry.source, "shape": entry.shape, "n_pixels": entry.n_pixels, **about}
         )
 
-    def finish(self, tree: Tree, record: dict[str, Any], originals: Iterable[str] | None) -> None:
-        """A collection has ``originals``."""
+    def finish(
+        self, tree: Tree, record: dict[str, Any], originals: Iterable[str], is_collection: bool
+    ) -> None:
         leaves, head, blur = tree.leaves, tree.head(), tree.leaves.blur
         arrays = {
             "leaves/values": leaves.values.T,  # a channel alone compresses better
@@ -123,7 +124,8 @@ class Store:
             and {"connectivity": tree.connectivity, "islands": tree.islands},
             "space": asdict(leaves.space),
             "cells": blur and dict(zip(blur._fields[2:], blur[2:], strict=True)),
-            "collection": None if originals is None else {"originals": sorted(originals)},
+            "collection": is_collection,
+            "originals": sorted(originals),
             "images": self._images,
         }
         text, attributes = json.dumps(header).encode(), self._file.attrs

@@ -6,7 +6,6 @@ from pathlib import Path
 from ..errors import check_choice
 from ..files import PathLike
 from ..hierarchy import Hierarchy
-from ..results.destinations import check_not_original
 from . import page, window
 from .state import Explorer
 
@@ -23,8 +22,6 @@ def check_target(path: PathLike | None) -> None:
 
 def view(hierarchy: Hierarchy, n: int, bands: Sequence[int] | None, path: PathLike | None) -> None:
     check_target(path)
-    if path is not None:
-        check_not_original(path, hierarchy)
     explorer = Explorer(hierarchy, n, bands)
     if path is None:
         window.show(explorer)

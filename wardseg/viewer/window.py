@@ -9,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..files import PathLike, replacing
+from ..images.raster import SOFTWARE
 from .screen import SIZE, Screen
 from .state import HINT, Explorer
 
@@ -160,4 +161,10 @@ def offscreen(explorer: Explorer) -> Screen:
 def save_shot(path: PathLike, explorer: Explorer) -> None:
     figure = offscreen(explorer).figure
     with replacing(path) as draft, matplotlib.rc_context({"savefig.bbox": None}):
-        figure.savefig(draft, format="png", dpi=100, facecolor=figure.get_facecolor())
+        figure.savefig(
+            draft,
+            format="png",
+            dpi=100,
+            facecolor=figure.get_facecolor(),
+            metadata={"Software": SOFTWARE},
+        )

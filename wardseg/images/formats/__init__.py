@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ...errors import WardsegError
 from ...files import PathLike, is_hdf5, leading_bytes
 from ...limits import check_scan
-from ..raster import Raster
+from ..raster import SOFTWARE, Raster
 from ..scans import Scan
 from .sidecars import with_world_file
 
@@ -51,6 +51,10 @@ def is_image(path: Path) -> bool:
     return bool(SUFFIXES.search(path.name) or (os.access(path, os.R_OK) and _signed(path)))
 
 
+def is_own_output(path: Path) -> bool:
+    return os.access(path, os.R_OK) and SOFTWARE.encode() in leading_bytes(path, 4096)
+
+
 def read_file(path: PathLike, page: int | None) -> Raster:
     found = _format_of(path)
     return _described(found, path, _function(found, found.reader), Path(path), page)
@@ -76,7 +80,9 @@ def _format_of(path: PathLike) -> Format:
     if found := _signed(path):
         return found
     if is_hdf5(path):
-        raise WardsegError(f"{path} is an HDF5 file, not an image; a hierarchy opens with `load`")
+        raise WardsegError(
+            f"{path} is an HDF5 file, not an image; give the image here, or `load` it in Python"
+        )
     names = ", ".join(dict.fromkeys(f.name for f in FORMATS))
     raise WardsegError(f"{path} is not an image in a known format ({names})")
 

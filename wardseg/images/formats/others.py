@@ -11,6 +11,8 @@ from ..raster import WHOLE, Metadata, Raster, Window, from_array
 from ..scans import Scan
 from .pages import choose_page
 
+BT_2020, DISPLAY_P3 = 9, 12  # codes of primaries, which a HEIC may have in place of a profile
+
 
 def read_heic(path: Path, page: int | None) -> Raster:
     try:
@@ -23,8 +25,14 @@ def read_heic(path: Path, page: int | None) -> Raster:
     dtype = np.dtype("u2" if image.info["bit_depth"] > 8 else "u1")
     check_image(str(path), image.size[1], image.size[0], 3, dtype)
     # libheif turns it upright itself.
-    metadata = Metadata(profile=image.info.get("icc_profile") or None)
-    return from_array(np.array(image), image.has_alpha, metadata)
+    profile = image.info.get("icc_profile") or None
+    primaries = None if profile else image.info.get("nclx_profile", {}).get("color_primaries")
+    notes = ["its BT.2020 colours are taken as sRGB"] * (primaries == BT_2020)
+    if primaries == DISPLAY_P3:
+        import pyvips
+
+        profile = pyvips.Image.profile_load("p3")
+    return from_array(np.array(image), image.has_alpha, Metadata(profile=profile, notes=notes))
 
 
 def read_netpbm(path: Path, page: int | None) -> Raster:
