@@ -79,8 +79,8 @@ def command(*words: object) -> None:
 def command_cost(*words: object) -> tuple[float, float]:
     """The seconds and the peak megabytes of one run of the command."""
     program = f"""
-from wardseg.cli import main
-assert main({list(map(str, words))}) == 0
+import sys; from wardseg.__main__ import run
+sys.argv[1:] = {list(map(str, words))}; assert run() == 0
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
     start = time.perf_counter()
     peak = int(subprocess.check_output([sys.executable, "-c", program]).split()[-1])
