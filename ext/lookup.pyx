@@ -9,29 +9,26 @@ import numpy as np
 
 cdef enum:
     RUN = 16  # short enough that the sums of several channels overlap in the processor
+    AHEAD = 512  # pixels, whose memory is fetched early
 
 
 cdef inline void copy_rows(
     const uint8_t* table, uint32_t final, const uint32_t* index, size_type count, uint8_t* out,
     size_type width
 ) noexcept nogil:
-    # Inlined with constant sizes, the copy is one move.
-    cdef size_type i
-    for i in range(count):
+    # Inlined with constant sizes, a copy is one move and a run is unrolled.
+    cdef size_type start = 0, i
+    while start + AHEAD < count:
+        prefetch(index + start + AHEAD)
+        prefetch(out + (start + AHEAD) * width)
+        for i in range(start, start + RUN):
+            if width == 3 and index[i] < final:  # four bytes are quicker; the next pixel mends it
+                memcpy(out + 3 * i, table + 3 * <size_type>index[i], 4)
+            else:
+                memcpy(out + i * width, table + min(index[i], final) * width, width)
+        start += RUN
+    for i in range(start, count):
         memcpy(out + i * width, table + min(index[i], final) * width, width)
-
-
-cdef inline void copy_triples(
-    const uint8_t* table, uint32_t final, const uint32_t* index, size_type count, uint8_t* out
-) noexcept nogil:
-    # Moving four bytes is quicker than three; the next pixel overwrites the spare one.
-    cdef size_type i
-    for i in range(count - 1):
-        if index[i] < final:
-            memcpy(out + 3 * i, table + 3 * <size_type>index[i], 4)
-        else:
-            memcpy(out + 3 * i, table + 3 * <size_type>final, 3)
-    copy_rows(table, final, index + count - 1, 1, out + 3 * (count - 1), 3)
 
 
 def look_up(const uint8_t[:, ::1] table, const uint32_t[::1] index, uint8_t[:, ::1] out):
@@ -52,7 +49,7 @@ def look_up(const uint8_t[:, ::1] table, const uint32_t[::1] index, uint8_t[:, :
         elif width == 2:
             copy_rows(rows, final, &index[0], count, &out[0, 0], 2)
         elif width == 3:
-            copy_triples(rows, final, &index[0], count, &out[0, 0])
+            copy_rows(rows, final, &index[0], count, &out[0, 0], 3)
         elif width == 4:
             copy_rows(rows, final, &index[0], count, &out[0, 0], 4)
         elif width == 6:

@@ -10,10 +10,8 @@ from .cli import main
 def run() -> int:
     # Once NumPy is imported, its idle threads would spin on the cores that a build needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Searching the modules for garbage, as they load and at exit, is a tenth of a small job.
-    gc.set_threshold(20_000)
     status = main()
-    gc.freeze()
+    gc.freeze()  # spares a search of all the modules for garbage at exit
     return status
 
 
