@@ -10,7 +10,7 @@ from PIL import Image
 import wardseg
 
 from .harness import Images, benchmark, peak_megabytes, row, seconds, summary
-from .scenes import drawing, screenshot
+from .scenes import drawing, noise, screenshot
 
 
 def _higra(image: np.ndarray) -> None:
@@ -38,9 +38,7 @@ def connected(images: Images) -> None:
         ),
         "screenshot": screenshot,
         "drawing": drawing,
-        "noise": lambda n: np.random.default_rng(0).integers(
-            0, 256, (int(n**0.5), int(n**0.5), 3), np.uint8
-        ),
+        "noise": noise,
     }
     row("", "0.4 MP, ms", "4 MP, ms", "ratio", "bytes/pixel")
     with tempfile.TemporaryDirectory() as folder:

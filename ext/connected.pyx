@@ -237,9 +237,13 @@ cdef class Merger:
             self.fetch_neighbours(self.at(region.partner).chain)
 
     cdef inline void fetch_neighbours(self, size_type segment) noexcept nogil:
-        cdef size_type k
-        for k in range(min(self.segments[segment + 1], 8)):
-            prefetch(self.at(self.segments[segment + 2 + k]))
+        """The first few of a chain's first two segments."""
+        cdef size_type k, _
+        for _ in range(2):
+            for k in range(min(self.segments[segment + 1], 8)):
+                prefetch(self.at(self.segments[segment + 2 + k]))
+            segment = self.segments[segment]
+        prefetch(&self.segments[segment])
 
     cdef void settle(self, uint64_t entry) noexcept nogil:
         """Merge if an entry still holds, and else let its region look again."""
