@@ -134,3 +134,12 @@ def test_options_on_the_command_line(run, small):
     )
     built = wardseg.build(small, space="lab", channel_weights=[0, 1, 1], balance=0.5, tune=False)
     assert json.loads(run(*words.split(), "--json")[1]) == built.slice(5).refine().table()
+
+
+@pytest.mark.parametrize("superpixels", ["color", "grid"])
+def test_agreement_with_kmeans_is_scikit_learns(small, superpixels):
+    mask = small[..., 0] > 30
+    row = wardseg.compare(small, [5], seeds=1, mask=mask, superpixels=superpixels).rows[-1]
+    ours = wardseg.build(small, mask=mask, superpixels=superpixels).slice(5).labels[mask]
+    theirs = wardseg.kmeans(small, 5, mask=mask).labels[mask]
+    assert np.isclose(row["agreement"], adjusted_rand_score(ours, theirs))

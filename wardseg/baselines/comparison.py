@@ -3,15 +3,19 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..approximation import Approximation
+from ..clustering.matching import Overlaps, overlaps
 from ..clustering.partition import Partition
 from ..errors import InputError, check_choice, checked_count
 from ..hierarchy import Hierarchy
+from ..images.raster import WHOLE
 from ..images.read import Source
 from ..index.subject import Subject
 from ..parallel import Progress, Team
@@ -154,6 +158,22 @@ class _Contest:
             self.subject, self.subject.labels_from(labels, self.team), self.team
         )
 
+    def _overlaps(self, result: Approximation, reference: Approximation) -> Overlaps:
+        classes, own = reference._partition.classes, result._partition.classes
+        if result._leaves is reference._leaves:
+            return overlaps(own, classes, reference._leaves.counts)
+        if result._leaves is self.indexed.leaves:
+            return overlaps(own[self._colours], classes, reference._leaves.counts)
+        first, second = (a._image.paint(a._partition.labels) for a in (result, reference))
+        return overlaps(first[first >= 0], second[first >= 0])
+
+    @cached_property
+    def _colours(self) -> NDArray[np.int32]:
+        """For each leaf of the hierarchy, the number of its colour in `indexed`."""
+        colours = np.empty(self.hierarchy.n_leaves + 1, np.int32)  # the last is for unused pixels
+        colours[self.hierarchy._image.index[WHOLE]] = self.indexed.image.index[WHOLE]
+        return colours[:-1]
+
     def _exact(self) -> Hierarchy:
         if self.exact is None:
             self.exact, seconds = _timed(Plan("exact").run, self.subject, self.team)
@@ -192,7 +212,7 @@ class _Contest:
         seconds: float | None,
         errors: Sequence[float] = (),
     ) -> None:
-        row = {"n": n, "method": name, **score(result, reference)}
+        row = {"n": n, "method": name, **score(result, self._overlaps(result, reference))}
         errors = errors or [row["error"]]
         row |= {
             "runs": len(errors),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .._ext import lookup
 from ..approximation import Approximation
 from ..clustering.lloyd import error_of
-from ..clustering.matching import adjusted_rand, overlaps
+from ..clustering.matching import Overlaps, adjusted_rand
 from ..images.display import Display
 from ..index.leaves import Leaves
 from ..tables import Record
@@ -39,14 +39,9 @@ def differences(result: Approximation) -> NDArray[np.float64]:
     return np.sqrt(lookup.squared_distances(result._leaves.lab, result._partition.classes, means))
 
 
-def score(result: Approximation, reference: Approximation) -> Record:
-    """A partition's errors, and its agreement with another of the same pixels."""
+def score(result: Approximation, table: Overlaps) -> Record:
+    """A partition's errors, and its agreement with another that it overlaps so."""
     leaves, gaps = result._leaves, differences(result)
-    if result._leaves is reference._leaves:
-        table = overlaps(result._partition.classes, reference._partition.classes, leaves.counts)
-    else:
-        first, second = (a._image.paint(a._partition.labels) for a in (result, reference))
-        table = overlaps(first[first >= 0], second[first >= 0])
     return {
         "classes": result.n,
         "error": true_error(result),
