@@ -29,7 +29,7 @@ with wardseg.build(source, out=out / "large.h5") as hierarchy:
     classes.save(out / "large-16.tif")  # tile by tile
     height, width = hierarchy.shape[:2]
     every = slice(None, None, max(height, width) // 800 + 1)
-    part = tuple(slice(side * 7 // 10, side * 7 // 10 + 1000) for side in (height, width))
+    part = tuple(slice(side * 3 // 4, side * 3 // 4 + 1000) for side in (height, width))
     pictures = {
         f"{width:,} x {height:,} pixels in 16 colours": classes.window(every, every),
         "a window, at full size": classes.window(*part),
