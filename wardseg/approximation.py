@@ -158,10 +158,8 @@ class Approximation(View):
         check_connectivity(connectivity)
         if not self._image.n_pixels:
             return self
-        min_area, subject = (
-            checked_count(min_area, "min_area"),
-            Subject.of(self._image, self._leaves),
-        )
+        min_area = checked_count(min_area, "min_area")
+        subject = Subject.of(self._image, self._leaves)
         with Team(self._pixels.workers) as team:
             labels = despeckled(self.labels, min_area, connectivity, team)
             if not (in_collection(self._image) or isinstance(self._partition, Borrowed)):
@@ -199,9 +197,7 @@ class Approximation(View):
         profile = known.colouring.profile if known.colouring else None
         kind = Kind.of(known.values, replace(about, profile=profile))
         raster = kind.convert(raster)
-        if (
-            raster.used is not None and not raster.used.any()
-        ):  # as in a collection, it counts nothing
+        if raster.is_blank:  # as in a collection, it counts nothing
             blank = np.full(raster.shape[:2], -1, np.int32)
             image = IndexedImage(blank, raster.alpha, raster.shape, raster.metadata, 0)
             return Approximation(replace(image, originals=originals), self._partition)

@@ -61,6 +61,11 @@ class Raster:
             (height, width) if self.flat else (height, width, channels + (self.alpha is not None))
         )
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether no pixel is used."""
+        return self.used is not None and not self.used.any()
+
 
 def from_array(array: NDArray, alpha: bool = False, metadata: Metadata | None = None) -> Raster:
     """Check an (H, W) or (H, W, C) array, whose last channel may be alpha. It is not copied."""

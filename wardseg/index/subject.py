@@ -59,7 +59,7 @@ class Subject:
         if weights is not None:
             importance = _pixel_weights(weights, raster)
             raster = replace(raster, used=both(raster.used, importance > 0))
-        if raster.used is not None and not raster.used.any():
+        if raster.is_blank:
             raise InputError(NO_PIXELS)
         return cls(raster, where, importance, float(balance))
 
@@ -79,9 +79,8 @@ class Subject:
 
     def masked(self, mask: Source) -> "Subject | None":
         """Only the pixels under a mask; None if that leaves none."""
-        used = both(self.raster.used, read_mask(mask, self.raster))
-        is_empty = used is not None and not used.any()
-        return None if is_empty else replace(self, raster=replace(self.raster, used=used))
+        raster = replace(self.raster, used=both(self.raster.used, read_mask(mask, self.raster)))
+        return None if raster.is_blank else replace(self, raster=raster)
 
     def index(self, team: Team, labels: NDArray[np.int32] | None = None) -> Indexed:
         """Make a leaf of each value, in rising order; or of each value under each label."""

@@ -95,7 +95,8 @@ def despeckled(
         target[borders.first[order]] = borders.second[order]
         while not np.array_equal(target, further := target[target]):
             target = further
-        renumber(labels := numbers, kinds[target], team)
+        renumber(numbers, kinds[target], team)
+        labels = numbers
 
 
 def touch(first: NDArray[np.bool_], second: NDArray[np.bool_], connectivity: int) -> bool:

@@ -113,9 +113,8 @@ class TunedTop:
         starts = starts[np.sort(np.unique(starts, return_index=True)[1])]
         means = means_of(totals[is_full]) + self._frame.origin
         self._frame = Frame.around(means)
-        return self._frame.cloud(
-            Cells(means, totals[is_full, -1], starts, numbers), self._team
-        ), where
+        cells = Cells(means, totals[is_full, -1], starts, numbers)
+        return self._frame.cloud(cells, self._team), where
 
     def _fitted(self, leaves: Leaves) -> NDArray[np.float64]:
         """Suit the axes and the frame to some leaves, and give their points along those axes."""
